@@ -1,1 +1,59 @@
-fn main() {}
+//! The project's automation: `cargo xtask TASK`. Each task first installs what it lacks.
+
+mod bench;
+mod dist;
+mod run;
+mod setup;
+mod test;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use xtask::Project;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Builds, tests and measures Ferrozyme")]
+enum Task {
+    /// Build the plugin, compile one Fortran, C or C++ file with it, and run the program
+    Run {
+        file: PathBuf,
+        /// Arguments for the program
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Check formatting and lints, then run all tests
+    Test {
+        /// Arguments for `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Build the relocatable tree in target/dist
+    Dist,
+    /// Measure the benchmark kernels against Enzyme
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    match perform(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn perform(task: Task) -> Result<()> {
+    let project = Project::locate()?;
+    match task {
+        Task::Run { file, args } => run::run(&project, &file, &args),
+        // The arguments as typed: clap drops a leading `--`, which means something to `cargo test`.
+        Task::Test { .. } => test::test(&project, &env::args_os().skip(2).collect::<Vec<_>>()),
+        Task::Dist => dist::dist(&project, setup::toolchain(&[])?).map(|tree| println!("{}", tree.root.display())),
+        Task::Bench(options) => bench::bench(&project, &options),
+    }
+}

@@ -1,0 +1,46 @@
+//! The figures that one run of a kernel prints.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use xtask::{CommandExt, with_timeout};
+
+#[derive(Clone, Copy)]
+pub struct Measurement {
+    pub primal_s: f64,
+    pub reverse_s: f64,
+    pub forward_s: f64,
+    pub first_reverse_s: f64,
+    pub peak_kib: f64,
+}
+
+impl Measurement {
+    /// Runs a kernel, which also checks its derivatives.
+    pub fn take(executable: &Path, size: &str) -> Result<Self> {
+        let output = with_timeout(Command::new(executable).arg(size)).read()?;
+        let figure = |name: &str| {
+            let value = output.split_whitespace().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+            let value = value.and_then(|value| value.parse().ok());
+            value.with_context(|| format!("{} printed no {name}: {output}", executable.display()))
+        };
+        Ok(Self {
+            primal_s: figure("primal_s")?,
+            reverse_s: figure("reverse_s")?,
+            forward_s: figure("forward_s")?,
+            first_reverse_s: figure("first_reverse_s")?,
+            peak_kib: figure("peak_kib")?,
+        })
+    }
+
+    /// The lesser of each figure: noise only ever adds.
+    pub fn best(self, other: Self) -> Self {
+        Self {
+            primal_s: self.primal_s.min(other.primal_s),
+            reverse_s: self.reverse_s.min(other.reverse_s),
+            forward_s: self.forward_s.min(other.forward_s),
+            first_reverse_s: self.first_reverse_s.min(other.first_reverse_s),
+            peak_kib: self.peak_kib.min(other.peak_kib),
+        }
+    }
+}

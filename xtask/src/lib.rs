@@ -1,0 +1,13 @@
+//! What the tasks and the integration tests share: where things are, and how to call the compilers.
+
+mod dist_tree;
+mod process;
+mod project;
+mod source;
+mod toolchain;
+
+pub use dist_tree::{DistTree, Host};
+pub use process::{CommandExt, describe, with_timeout};
+pub use project::{Project, files_under};
+pub use source::{Language, Source};
+pub use toolchain::{DEFAULT_LLVM_MAJOR, Tool, Toolchain};

@@ -1,0 +1,49 @@
+//! `cargo xtask test`: formatting, lints and every test.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::Result;
+use xtask::{CommandExt, Project, files_under};
+
+use crate::{dist, setup};
+
+const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+
+pub fn test(project: &Project, cargo_test_args: &[OsString]) -> Result<()> {
+    let toolchain = setup::toolchain(&[setup::PYTHON_PACKAGE, "libeigen3-dev"])?;
+    lint_rust(project)?;
+    lint_python(project)?;
+    dist::dist(project, toolchain)?;
+    project.cargo().args(["test", "--release", "--workspace"]).args(cargo_test_args).run()
+}
+
+fn lint_rust(project: &Project) -> Result<()> {
+    setup::rust_linters(project)?;
+    project.cargo().args(["fmt", "--all", "--check"]).run()?;
+    project.cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()
+}
+
+fn lint_python(project: &Project) -> Result<()> {
+    let mut files = files_under(&project.root)?;
+    files.retain(|file| {
+        file.extension().is_some_and(|extension| extension == "py") && !file.starts_with(&project.target)
+    });
+    if files.is_empty() {
+        return Ok(());
+    }
+    let python = setup::python(project, &PYTHON_LINTERS)?;
+    let linter = |args: &[&str]| {
+        let mut linter = Command::new(&python);
+        linter.current_dir(&project.root).arg("-m").args(args);
+        linter
+    };
+    linter(&["ruff", "format", "--no-cache", "--check"]).args(&files).run()?;
+    linter(&["ruff", "check", "--no-cache"]).args(&files).run()?;
+
+    files.retain(|file| !file.starts_with(project.root.join("tests")));
+    if files.is_empty() {
+        return Ok(());
+    }
+    linter(&["mypy", "--strict", "--cache-dir"]).arg(project.target.join("mypy")).args(&files).run()
+}
