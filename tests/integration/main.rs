@@ -5,6 +5,7 @@
 //! - `routes: plugin-O3 opt-O3 lto-O2` replaces the suite's routes;
 //! - `error: TEXT`, under `tests/errors`, is text that the diagnostics must contain.
 
+mod generated;
 mod support;
 
 use std::fs;
@@ -13,9 +14,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Trial};
-use xtask::{CommandExt, Project, Source, describe, files_under, with_timeout};
+use xtask::{Build, CommandExt, Project, Source, describe, files_under, with_timeout};
 
-use crate::support::Build;
+use crate::support::{dist_tree, scratch};
 
 struct Suite {
     folder: &'static str,
@@ -35,7 +36,7 @@ const SUITES: [Suite; 5] = [
 
 fn main() -> Result<ExitCode> {
     let root = Project::locate()?.root;
-    let mut trials = Vec::new();
+    let mut trials = generated::trials();
     for suite in &SUITES {
         for file in files_under(&root.join(suite.folder))? {
             trials.extend(trials_of(&Source::read(&file)?, file.strip_prefix(&root)?, suite)?);
@@ -50,7 +51,8 @@ fn trials_of(source: &Source, name: &Path, suite: &Suite) -> Result<Vec<Trial>> 
     let trial = |route: &str| {
         let (source, route, check) = (source.clone(), route.to_owned(), suite.check);
         Trial::test(format!("{}::{route}", name.display()), move || {
-            Build::new(source, &route).and_then(|build| build.test(check)).map_err(|error| format!("{error:#}").into())
+            let build = dist_tree().and_then(|tree| Build::new(source, &route, tree, scratch()));
+            build.and_then(|build| build.test(check)).map_err(|error| format!("{error:#}").into())
         })
     };
     Ok(routes.split_whitespace().map(trial).collect())

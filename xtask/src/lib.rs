@@ -1,13 +1,16 @@
 //! What the tasks and the integration tests share: where things are, and how to call the compilers.
 
+pub mod differential;
 mod dist_tree;
 mod process;
 mod project;
+mod route;
 mod source;
 mod toolchain;
 
 pub use dist_tree::{DistTree, Host};
 pub use process::{CommandExt, describe, with_timeout};
 pub use project::{Project, files_under};
+pub use route::Build;
 pub use source::{Language, Source};
 pub use toolchain::{DEFAULT_LLVM_MAJOR, Tool, Toolchain};

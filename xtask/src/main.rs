@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod fuzz;
 mod run;
 mod setup;
 mod test;
@@ -35,6 +36,8 @@ enum Task {
     Dist,
     /// Measure the benchmark kernels against Enzyme
     Bench(bench::Options),
+    /// Check the derivatives of random programs, and shrink those that fail
+    Fuzz(fuzz::Options),
 }
 
 fn main() -> ExitCode {
@@ -55,5 +58,6 @@ fn perform(task: Task) -> Result<()> {
         Task::Test { .. } => test::test(&project, &env::args_os().skip(2).collect::<Vec<_>>()),
         Task::Dist => dist::dist(&project, setup::toolchain(&[])?).map(|tree| println!("{}", tree.root.display())),
         Task::Bench(options) => bench::bench(&project, &options),
+        Task::Fuzz(options) => fuzz::fuzz(&project, &options),
     }
 }

@@ -1,0 +1,130 @@
+//! Builds a generated program by one route, runs it, and reads its verdict.
+
+use std::path::{Path, PathBuf};
+use std::{error, fmt, fs};
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::Program;
+use crate::{Build, CommandExt, DistTree, Host, Language, Source, Tool};
+
+pub struct Route {
+    pub name: &'static str,
+    /// As [`Build::new`] takes it.
+    build: &'static str,
+    flags: &'static [&'static str],
+}
+
+pub static ROUTES: [Route; 6] = [
+    Route { name: "plugin-O0", build: "plugin-O0", flags: &[] },
+    Route { name: "plugin-O2", build: "plugin-O2", flags: &[] },
+    Route { name: "plugin-O3", build: "plugin-O3", flags: &["-march=native"] },
+    Route { name: "opt-O3", build: "opt-O3", flags: &["-march=native"] },
+    // The plan that stores everything is the reference for the tuned one.
+    Route { name: "cache-always", build: "plugin-O2", flags: &["-mllvm", "-enzyme-cache-always"] },
+    // Without the compiler's inlining too, or few calls would be left.
+    Route {
+        name: "calls",
+        build: "plugin-O2",
+        flags: &["-mllvm", "-enzyme-inline-count=0", "-mllvm", "-inline-threshold=-100000"],
+    },
+];
+
+/// How much of a passing program was really checked.
+#[derive(Clone, Copy, Default)]
+pub struct Coverage {
+    pub cases: usize,
+    /// Cases whose values ran away or were too sensitive to compare.
+    pub set_aside: usize,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    report: String,
+}
+
+impl Failure {
+    /// What went wrong, without the details that shrinking changes.
+    pub fn kind(&self) -> String {
+        let failed_check = self.report.lines().find_map(|line| line.strip_prefix("FAIL ")?.split(": ").nth(1));
+        let diagnostic = || self.report.lines().find(|line| line.contains("panicked at"));
+        let words = |message: &str| {
+            let words = message.split_whitespace().take_while(|word| word.chars().all(char::is_alphabetic));
+            format!("error: {}", words.take(4).collect::<Vec<_>>().join(" "))
+        };
+        let error = || self.report.lines().find_map(|line| Some(words(line.rsplit_once("error: ")?.1)));
+        // The report's second line is the exit status.
+        let status = || self.report.lines().nth(1).unwrap_or_default().to_owned();
+        let panic = || Some(format!("panic at {}", diagnostic()?.split_once("panicked at ")?.1));
+        failed_check.map(String::from).or_else(panic).or_else(error).unwrap_or_else(status)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.report)
+    }
+}
+
+impl error::Error for Failure {}
+
+pub struct Runner<'a> {
+    tree: &'a DistTree,
+    checker: PathBuf,
+    folder: TempDir,
+}
+
+impl<'a> Runner<'a> {
+    /// Compiles the checker, in a temporary folder under `scratch`.
+    pub fn new(tree: &'a DistTree, scratch: &Path) -> Result<Self> {
+        fs::create_dir_all(scratch)?;
+        let folder = TempDir::with_prefix_in("running-", scratch)?;
+        let [source, checker] = ["check.c", "check.o"].map(|name| folder.path().join(name));
+        fs::write(&source, include_str!("check.c"))?;
+        // Older versions of valgrind give up on DWARF 5.
+        tree.toolchain.command(Tool::Clang).args(["-gdwarf-4", "-c"]).arg(source).arg("-o").arg(&checker).read()?;
+        Ok(Self { tree, checker, folder })
+    }
+
+    /// The outer error is the runner's own; the inner one is the program's or the compiler's.
+    pub fn run(&self, program: &Program, route: &Route) -> Result<Result<Coverage, Failure>> {
+        let folder = TempDir::new_in(&self.folder)?;
+        Ok(outcome(&self.build(program, route, folder.path(), self.checker.clone())?))
+    }
+
+    /// Runs `program` in `folder` and leaves all the files there. Gives the commands that do it again.
+    pub fn save(&self, program: &Program, route: &Route, folder: &Path) -> Result<(Option<Failure>, Vec<String>)> {
+        fs::create_dir_all(folder)?;
+        let checker = folder.join("check.o");
+        fs::copy(&self.checker, &checker)?;
+        let build = self.build(program, route, folder, checker)?;
+        Ok((outcome(&build).err(), build.keep()))
+    }
+
+    fn build(&self, program: &Program, route: &Route, folder: &Path, checker: PathBuf) -> Result<Build<'a>> {
+        let is_fortran = program.language == Language::Fortran;
+        let path = folder.join(if is_fortran { "program.f90" } else { "program.c" });
+        fs::write(&path, program.text())?;
+        let mut source = Source::read(&path)?;
+        // Warnings about silly but valid code would bury the error.
+        source.flags.extend(["-w"].iter().chain(route.flags).map(ToString::to_string));
+        if route.flags.contains(&"-mllvm") {
+            // The plugin's options must exist before the compiler parses them.
+            let (escape, host) = if is_fortran { ("-Xflang", Host::Flang) } else { ("-Xclang", Host::Clang) };
+            let plugin = self.tree.plugin(host).display().to_string();
+            source.flags.extend([escape, "-load", escape, &plugin].map(String::from));
+        }
+        let mut build = Build::new(source, route.build, self.tree, folder)?;
+        build.objects.push(checker);
+        Ok(build)
+    }
+}
+
+fn outcome(build: &Build) -> Result<Coverage, Failure> {
+    let output = build.run(&[]).map_err(|error| Failure { report: format!("{error:#}") })?;
+    if !output.ends_with("PASS") {
+        return Err(Failure { report: format!("the program\nended early\n{output}") });
+    }
+    Ok(Coverage { cases: output.matches("case ").count(), set_aside: output.matches("set aside").count() })
+}
