@@ -1,0 +1,285 @@
+//! Finds the values and memory that carry derivatives: those that both depend on an active input and affect an
+//! active output.
+
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Dfs, Reversed, Walker};
+
+use super::Interface;
+use super::classes::Sources;
+use super::memory::Memory;
+use crate::error::{Fault, Problem};
+use crate::ir::*;
+use crate::library::{Effects, Reach};
+
+/// How the shadow of a class is reached.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Shadowing {
+    /// Every object has a shadow: the user's, a second allocation, or a hidden one for a global.
+    Direct,
+    /// Some objects are constant, and a pointer to one is its own shadow. Accesses test for that.
+    Guarded,
+    /// As `Guarded`, but those objects may receive derivatives, which are then kept in a table by address.
+    Sparse,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Node {
+    Inputs,
+    Outputs,
+    Value(Value),
+    Floats(Class),
+    /// The integers in a class, which may have been made from the bits of floats.
+    Bits(Class),
+    /// What procedures that we cannot see can read and write.
+    World,
+    /// Foreign memory that may be reached under two names.
+    Overlap,
+    Opaque(External),
+}
+
+type Flow = DiGraphMap<Node, (), rustc_hash::FxBuildHasher>;
+
+pub struct Activity {
+    active: Set<Node>,
+    shadows: Map<Class, Shadowing>,
+}
+
+impl Activity {
+    pub fn analyse(program: &Program, memory: &Memory, interface: &Interface) -> Result<Activity, Vec<Fault>> {
+        let mut flow = Tracer { program, memory, graph: Flow::default(), overlapping: Vec::new() };
+        flow.boundary(interface);
+        program.walk(|_, stmt| flow.stmt(stmt));
+        let (graph, reversed) = (&flow.graph, Reversed(&flow.graph));
+        let varied: Set<Node> = Dfs::new(graph, Node::Inputs).iter(graph).collect();
+        let active = Dfs::new(reversed, Node::Outputs).iter(reversed).filter(|node| varied.contains(node)).collect();
+        let mut activity = Activity { active, shadows: Map::default() };
+        activity.choose_shadows(program, memory, &flow.overlapping);
+        let mut faults = Vec::new();
+        program.walk(|_, stmt| faults.extend(activity.fault(program, memory, stmt).map(|it| it.at(stmt.origin))));
+        if faults.is_empty() { Ok(activity) } else { Err(faults) }
+    }
+
+    pub fn is_active(&self, value: Value) -> bool {
+        self.active.contains(&Node::Value(value))
+    }
+
+    pub fn has_active_floats(&self, class: Class) -> bool {
+        self.active.contains(&Node::Floats(class))
+    }
+
+    pub fn shadowing(&self, class: Class) -> Option<Shadowing> {
+        self.shadows.get(&class).copied()
+    }
+
+    fn choose_shadows(&mut self, program: &Program, memory: &Memory, overlapping: &[Class]) {
+        let mut stored: Map<Class, Vec<Value>> = Map::default();
+        program.walk(|_, stmt| {
+            if let (Op::Store, Some(class)) = (stmt.op, stmt.args.first().and_then(|&it| memory.class(it))) {
+                stored.entry(class).or_default().push(stmt.args[1]);
+            }
+        });
+        let stores = |class| stored.get(&class).into_iter().flatten().copied();
+        let mut holders: Map<Class, Vec<Class>> = Map::default();
+        let mut pending = Vec::new();
+        for (class, node) in memory.classes.all() {
+            // A user's shadow of constant integers need not exist, unless the user must be able to free it.
+            let is_mirrored = node.sources.contains(Sources::GIVEN)
+                && (node.sources.intersects(Sources::ARGUMENT | Sources::LOCAL)
+                    || node.fields.values().any(|field| field.pointee.is_some()));
+            if self.has_active_floats(class) || is_mirrored {
+                pending.push(class);
+            }
+            if stored.contains_key(&class) || node.sources.intersects(Sources::GIVEN | Sources::LOCAL) {
+                memory.classes.pointees(class).for_each(|pointee| holders.entry(pointee).or_default().push(class));
+            }
+        }
+        let mut shadowed = Set::default();
+        while let Some(class) = pending.pop() {
+            if shadowed.insert(class) {
+                pending.extend(holders.get(&class).into_iter().flatten());
+            }
+        }
+        for &class in &shadowed {
+            let sources = memory.sources(class);
+            let carries = |value| self.is_active(value) || memory.class(value).is_some_and(|it| shadowed.contains(&it));
+            let overlaps = overlapping.contains(&class) && self.active.contains(&Node::Overlap);
+            let shadowing = match () {
+                _ if !sources.contains(Sources::FOREIGN) => Shadowing::Direct,
+                _ if overlaps => Shadowing::Sparse,
+                _ if !stores(class).any(carries) => Shadowing::Guarded,
+                _ if sources.contains(Sources::UNSIZED) => Shadowing::Sparse,
+                _ => Shadowing::Direct,
+            };
+            self.shadows.insert(class, shadowing);
+        }
+    }
+
+    fn fault(&self, program: &Program, memory: &Memory, stmt: &Stmt) -> Option<Problem> {
+        let class = stmt.args.first().and_then(|&pointer| memory.class(pointer));
+        match stmt.op {
+            // Statements on the way to a stop are not labelled, and need no derivative.
+            _ if stmt.places.is_none() => None,
+            Op::Opaque(external) => {
+                let effects = &program.externals[external];
+                let mut written =
+                    stmt.args.iter().enumerate().flat_map(|(at, &arg)| memory.within(arg, effects.write(at)));
+                let is_float = |class: Class| memory.classes[class].fields.values().any(|field| field.float.is_some());
+                let overwrites =
+                    effects.may_write_floats && written.any(|it| self.has_active_floats(it) && is_float(it));
+                (self.active.contains(&Node::Opaque(external)) || overwrites).then(|| effects.problem())
+            }
+            Op::Copy | Op::Fill => {
+                class.filter(|&class| self.shadows.contains_key(&class)).map(|_| Problem::UntypedBlock)
+            }
+            Op::Load | Op::Store if program.values.ty(stmt.accessed()).is_float() => {
+                class.filter(|&class| memory.sources(class).contains(Sources::FORGED)).map(|_| Problem::ForgedPointer)
+            }
+            _ => None,
+        }
+    }
+}
+
+struct Tracer<'a> {
+    program: &'a Program,
+    memory: &'a Memory,
+    graph: Flow,
+    overlapping: Vec<Class>,
+}
+
+impl Tracer<'_> {
+    fn edge(&mut self, from: Node, to: Node) {
+        self.graph.add_edge(from, to, ());
+    }
+
+    fn values(&mut self, from: &[Value], to: &[Value]) {
+        for (&from, &to) in from.iter().zip(to) {
+            let values = &self.program.values;
+            if !values.is_constant(from) && !matches!(values.ty(from), Type::Ptr | Type::BOOL) {
+                self.edge(Node::Value(from), Node::Value(to));
+            }
+        }
+    }
+
+    fn boundary(&mut self, interface: &Interface) {
+        let (program, memory) = (self.program, self.memory);
+        self.graph.add_node(Node::Inputs);
+        self.graph.add_node(Node::Outputs);
+        let is_float = |value| program.values.ty(value).is_float();
+        for (&value, _) in program.root().params.iter().zip(&interface.params).filter(|(_, it)| it.is_active) {
+            if is_float(value) {
+                self.edge(Node::Inputs, Node::Value(value));
+            }
+        }
+        for (&value, _) in memory.returns[Program::ROOT].iter().zip(&interface.active_results).filter(|(_, it)| **it) {
+            if is_float(value) {
+                self.edge(Node::Value(value), Node::Outputs);
+            }
+        }
+        for (func, function) in &program.functions {
+            self.values(&function.body.yields, &memory.returns[func]);
+        }
+        let has = |test: fn(&Effects) -> bool| program.externals.values().any(test);
+        let (is_read, is_written) = (has(|it| it.reads_globals), has(|it| it.writes_globals));
+        let mut has_wild = false;
+        for (class, node) in memory.classes.all().filter(|(_, it)| it.fields.values().any(|it| it.float.is_some())) {
+            let floats = Node::Floats(class);
+            if node.sources.contains(Sources::GIVEN) {
+                self.edge(Node::Inputs, floats);
+                self.edge(floats, Node::Outputs);
+            }
+            if node.sources.contains(Sources::EXPOSED) && is_read {
+                self.edge(floats, Node::World);
+            }
+            if node.sources.contains(Sources::EXPOSED) && is_written {
+                self.edge(Node::World, floats);
+            }
+            let is_shared = node.sources.intersects(Sources::WILD | Sources::ADDRESSABLE);
+            if is_shared && node.sources.contains(Sources::FOREIGN) {
+                has_wild |= node.sources.contains(Sources::WILD);
+                self.overlapping.push(class);
+            }
+        }
+        if !has_wild || self.overlapping.len() < 2 {
+            self.overlapping.clear();
+        }
+        for class in self.overlapping.clone() {
+            self.edge(Node::Overlap, Node::Floats(class));
+        }
+    }
+
+    fn content(&self, stmt: &Stmt) -> Option<Node> {
+        let class = self.memory.class(stmt.args[0])?;
+        match self.program.values.ty(stmt.accessed()) {
+            Type::Float(_) => Some(Node::Floats(class)),
+            Type::Int(_) => Some(Node::Bits(class)),
+            Type::Ptr => None,
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let (args, results, memory) = (&stmt.args, &stmt.results, self.memory);
+        match stmt.op {
+            Op::IntTest(_) | Op::FloatTest(_) | Op::SlopeTest(_) | Op::Detach | Op::Offset => {}
+            Op::Cast(Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::ToUnsigned) => {}
+            Op::Math(math) if math.is_flat() => {}
+            op if op.is_pure() => self.values(args, &vec![results[0]; args.len()]),
+            Op::Load => self.content(stmt).into_iter().for_each(|it| self.edge(it, Node::Value(results[0]))),
+            Op::Store if !self.program.values.is_constant(args[1]) => match self.content(stmt) {
+                Some(Node::Floats(class)) if self.overlapping.contains(&class) => {
+                    self.edge(Node::Value(args[1]), Node::Overlap);
+                }
+                content => content.into_iter().for_each(|it| self.edge(Node::Value(args[1]), it)),
+            },
+            Op::Copy => {
+                if let (Some(target), Some(source)) = (memory.class(args[0]), memory.class(args[1])) {
+                    self.edge(Node::Floats(source), Node::Floats(target));
+                }
+            }
+            Op::Call(callee) => {
+                self.values(args, &self.program.functions[callee].body.params);
+                self.values(&memory.returns[callee], results);
+            }
+            Op::Opaque(external) if !self.program.externals[external].is_passive => self.opaque(stmt, external),
+            Op::If => stmt.regions.iter().for_each(|region| self.values(&region.yields, results)),
+            Op::For | Op::While => {
+                let body = &stmt.regions[0];
+                self.values(&args[1..], &body.params[1..]);
+                self.values(&body.yields[1..], &body.params[1..]);
+                self.values(&body.yields[1..], &results[1..]);
+            }
+            _ => {}
+        }
+    }
+
+    /// Everything that an unknown instruction can read may flow to everything that it can write.
+    fn opaque(&mut self, stmt: &Stmt, external: External) {
+        let (effects, inside, memory) = (&self.program.externals[external], Node::Opaque(external), self.memory);
+        let classes = |arg, reach: Reach| memory.within(arg, reach).into_iter();
+        for (index, &arg) in stmt.args.iter().enumerate() {
+            self.edge(Node::Value(arg), inside);
+            for class in classes(arg, effects.read(index)) {
+                self.edge(Node::Floats(class), inside);
+                // The program itself may never touch these floats.
+                if memory.sources(class).contains(Sources::GIVEN) && !memory.classes[class].is_integral() {
+                    self.edge(Node::Inputs, Node::Floats(class));
+                }
+            }
+            for class in classes(arg, effects.write(index)) {
+                self.edge(inside, Node::Floats(class));
+                if memory.sources(class).contains(Sources::GIVEN) && !memory.classes[class].is_integral() {
+                    self.edge(Node::Floats(class), Node::Outputs);
+                }
+            }
+        }
+        for &result in &stmt.results {
+            self.edge(inside, Node::Value(result));
+            classes(result, Reach::Everything).for_each(|class| self.edge(inside, Node::Floats(class)));
+        }
+        if effects.reads_globals {
+            self.edge(Node::World, inside);
+        }
+        if effects.writes_globals {
+            self.edge(inside, Node::World);
+        }
+    }
+}

@@ -1,0 +1,464 @@
+//! A unification-based, field-sensitive points-to analysis, which also finds what each field holds.
+//!
+//! Typed accesses are taken first. Integers and block copies can carry anything, so they then pass contents along
+//! until nothing changes.
+
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexMap;
+use num_integer::Integer;
+
+use super::Interface;
+use super::classes::{Cell, Classes, Content, Sources};
+use super::poly::Polys;
+use crate::ir::*;
+use crate::library::Reach;
+use crate::runtime::Routine;
+
+pub struct Memory {
+    pub classes: Classes,
+    /// A stand-in value for each result of each function.
+    pub returns: SecondaryMap<Func, Vec<Value>>,
+    pub symbols: IndexMap<Symbol, Cell>,
+    contents: Map<Value, Content>,
+    /// Integers that are computed with, rather than just moved.
+    numbers: Set<Value>,
+}
+
+impl Memory {
+    pub fn analyse(program: &Program, interface: &Interface) -> Memory {
+        let mut returns = SecondaryMap::new();
+        for (func, function) in &program.functions {
+            returns[func] = program.values.all_like(&function.body.yields);
+        }
+        let (classes, symbols, contents, numbers) = Default::default();
+        let memory = Memory { classes, returns, symbols, contents, numbers };
+        let mut solver = Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new() };
+        program.walk(|_, stmt| solver.stmt(stmt));
+        for (func, function) in &program.functions {
+            solver.same_all(&solver.memory.returns[func].clone(), &function.body.yields);
+        }
+        solver.boundary();
+        solver.solve();
+        solver.spread_sources(interface);
+        solver.memory
+    }
+
+    /// Where `value` points, if it is a pointer or an integer that holds one.
+    pub fn cell(&self, value: Value) -> Option<Cell> {
+        Some(self.classes.find(self.contents.get(&value)?.pointee?))
+    }
+
+    pub fn class(&self, value: Value) -> Option<Class> {
+        Some(self.cell(value)?.class)
+    }
+
+    pub fn content(&self, value: Value) -> Content {
+        self.contents.get(&value).copied().unwrap_or_default()
+    }
+
+    pub fn is_number(&self, value: Value) -> bool {
+        self.numbers.contains(&value)
+    }
+
+    pub fn sources(&self, class: Class) -> Sources {
+        self.classes[class].sources
+    }
+
+    /// Whether nothing outside the hook call ever sees the objects of `class`.
+    pub fn is_private(&self, class: Class) -> bool {
+        (self.sources(class) - Sources::LOCAL).is_empty()
+    }
+
+    /// The classes that an instruction can touch through `pointer`.
+    pub fn within(&self, pointer: Value, reach: Reach) -> Vec<Class> {
+        match reach {
+            Reach::Nothing => Vec::new(),
+            Reach::Pointee => self.class(pointer).into_iter().collect(),
+            Reach::Data => self
+                .cell(pointer)
+                .and_then(|cell| self.classes.content(cell).pointee)
+                .map_or(Vec::new(), |data| vec![self.classes.find(data).class]),
+            Reach::Everything => self.classes.reachable(self.class(pointer)),
+        }
+    }
+}
+
+/// Ways in which bits of unknown meaning travel.
+#[derive(Clone, Copy)]
+enum Link {
+    Values(Value, Value),
+    Field(Value, Cell),
+    /// `result` is `operand` moved by a constant and by multiples of a step.
+    Moved {
+        result: Value,
+        operand: Value,
+        constant: i64,
+        step: i64,
+    },
+    Block {
+        target: Cell,
+        source: Cell,
+        bytes: Option<i64>,
+    },
+}
+
+struct Solver<'a> {
+    program: &'a Program,
+    memory: Memory,
+    polys: Polys<'a>,
+    links: Vec<Link>,
+}
+
+impl Solver<'_> {
+    fn ty(&self, value: Value) -> Type {
+        self.program.values.ty(value)
+    }
+
+    fn object(&mut self, cell: Cell, sources: Sources) {
+        let node = self.memory.classes.node_mut(cell);
+        node.sources |= sources;
+        node.objects += 1;
+    }
+
+    fn declare(&mut self, cell: Cell, shape: Shape) {
+        let offset = self.memory.classes.find(cell).offset;
+        let shapes = &mut self.memory.classes.node_mut(cell).shapes;
+        if !shapes.contains(&(offset, shape)) {
+            shapes.push((offset, shape));
+        }
+    }
+
+    fn symbol(&mut self, symbol: Symbol) -> Cell {
+        if let Some(&cell) = self.memory.symbols.get(&symbol) {
+            return cell;
+        }
+        let (global, cell) = (&self.program.symbols[symbol], self.memory.classes.fresh());
+        self.memory.symbols.insert(symbol, cell);
+        let mut sources = Sources::FOREIGN;
+        sources.set(Sources::UNSIZED, global.bytes.is_none());
+        if !global.is_constant {
+            sources |= Sources::OPEN;
+            sources.set(Sources::ADDRESSABLE, global.is_addressable);
+            sources.set(Sources::EXPOSED, global.is_visible || global.is_addressable);
+        }
+        self.object(cell, sources);
+        if let Some(shape) = global.shape {
+            self.declare(cell, shape);
+        }
+        for &(offset, address) in &global.pointers {
+            let pointee = Some(self.cell(address));
+            self.memory.classes.record(cell.plus(offset), Content { pointee, ..Content::of(Type::Ptr) });
+        }
+        cell
+    }
+
+    fn cell(&mut self, value: Value) -> Cell {
+        if let Some(cell) = self.memory.content(value).pointee {
+            return cell;
+        }
+        let cell = match self.program.values.as_constant(value) {
+            Some(Constant::Address(symbol, offset)) => self.symbol(symbol).plus(offset),
+            // Each null is its own, or they would join every class that can be null.
+            Some(Constant::Int(_) | Constant::Undefined) => return self.memory.classes.fresh(),
+            Some(_) => {
+                let cell = self.memory.classes.fresh();
+                self.object(cell, Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN);
+                cell
+            }
+            None => self.memory.classes.fresh(),
+        };
+        self.memory.contents.entry(value).or_default().pointee = Some(cell);
+        cell
+    }
+
+    fn point(&mut self, value: Value, cell: Cell) {
+        self.learn(value, Content { pointee: Some(cell), ..Content::default() });
+    }
+
+    fn learn(&mut self, value: Value, content: Content) {
+        if !matches!(self.program.values.as_constant(value), None | Some(Constant::Address(..))) {
+            return;
+        }
+        let old = self.memory.content(value);
+        let new = self.memory.classes.meet(old, Content { bytes: 0, is_int: false, ..content });
+        if new != old {
+            self.memory.classes.changes += 1;
+            self.memory.contents.insert(value, new);
+        }
+    }
+
+    fn same(&mut self, left: Value, right: Value) {
+        if self.ty(left) == Type::Ptr {
+            let (left, right) = (self.cell(left), self.cell(right));
+            self.memory.classes.unify(left, right);
+        } else if self.ty(left).is_int() && self.ty(left).bits() >= 32 {
+            self.links.push(Link::Values(left, right));
+        }
+    }
+
+    fn same_all(&mut self, left: &[Value], right: &[Value]) {
+        left.iter().zip(right).for_each(|(&left, &right)| self.same(left, right));
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let (args, results, values) = (&stmt.args, &stmt.results, &self.program.values);
+        for &value in args.iter().chain(stmt.regions.iter().flat_map(|region| &region.yields)) {
+            if self.ty(value) == Type::Ptr || matches!(values.as_constant(value), Some(Constant::Address(..))) {
+                self.cell(value);
+            }
+        }
+        match stmt.op {
+            Op::Alias => self.same(results[0], args[0]),
+            Op::Select => self.same_all(&[results[0]; 2], &args[1..]),
+            Op::Offset => {
+                let (base, bytes) = (self.cell(args[0]), self.polys.of(args[1]));
+                self.memory.classes.fold(base, bytes.granule());
+                self.point(results[0], base.plus(bytes.constant_term()));
+                self.memory.numbers.extend(bytes.unknowns());
+            }
+            Op::Cast(Cast::Bits) | Op::Unpack(0) if self.ty(args[0]).bits() == self.ty(results[0]).bits() => {
+                self.reinterpret(args[0], results[0]);
+                self.reinterpret(results[0], args[0]);
+            }
+            Op::Unpack(_) | Op::Pack => {}
+            Op::Cast(Cast::SignExtend | Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::Narrow) => {
+                self.memory.numbers.extend([args[0], results[0]]);
+            }
+            Op::Int(op) | Op::NoWrap(op) => self.arithmetic(op, args, results[0]),
+            Op::Load | Op::Store | Op::Accumulate => self.access(args[0], stmt.accessed()),
+            Op::Copy | Op::CopyPlain => {
+                let (target, source) = (self.cell(args[0]), self.cell(args[1]));
+                self.links.push(Link::Block { target, source, bytes: values.as_index(args[2]) });
+            }
+            Op::Allocate(_) => {
+                let cell = self.cell(results[0]);
+                self.object(cell, Sources::LOCAL);
+            }
+            Op::Declare(shape) => {
+                let cell = self.cell(args[0]);
+                self.declare(cell, shape);
+            }
+            Op::Call(callee) => {
+                self.same_all(args, &self.program.functions[callee].body.params);
+                self.same_all(results, &self.memory.returns[callee].clone());
+            }
+            Op::Runtime(Routine::Measure) => {
+                let cell = self.cell(args[0]);
+                self.memory.classes.node_mut(cell).sources |= Sources::MEASURED;
+            }
+            Op::Opaque(_) | Op::Runtime(_) | Op::Library(_) => self.opaque(stmt),
+            Op::If => stmt.regions.iter().for_each(|region| self.same_all(results, &region.yields)),
+            Op::For | Op::While => {
+                let body = &stmt.regions[0];
+                [args, &body.yields, results].into_iter().for_each(|it| self.same_all(&body.params[1..], &it[1..]));
+            }
+            _ => {}
+        }
+    }
+
+    fn reinterpret(&mut self, typed: Value, bits: Value) {
+        match self.ty(typed) {
+            Type::Ptr => {
+                let cell = self.cell(typed);
+                self.point(bits, cell);
+            }
+            ty @ Type::Float(_) if self.ty(bits).is_int() => self.learn(bits, Content::of(ty)),
+            _ => {}
+        }
+    }
+
+    fn arithmetic(&mut self, op: IntOp, args: &[Value], result: Value) {
+        let constant = self.program.values.as_index(args[1]);
+        let is_shift = op == IntOp::Mul && constant.is_some_and(|factor| factor.count_ones() == 1 && factor >= 1 << 16);
+        if matches!(op, IntOp::Add | IntOp::Sub | IntOp::Mul) && !is_shift || op.divides() {
+            self.memory.numbers.extend([args[0], args[1], result]);
+        }
+        if self.ty(result) != Type::INDEX {
+            return;
+        }
+        let (step, other) = (self.polys.of(args[1]), self.polys.of(args[0]));
+        let moved = |operand, by: &super::poly::Poly, sign: i64| Link::Moved {
+            result,
+            operand,
+            constant: by.constant_term().wrapping_mul(sign),
+            step: by.granule(),
+        };
+        match op {
+            IntOp::Add => self.links.extend([moved(args[0], &step, 1), moved(args[1], &other, 1)]),
+            IntOp::Sub => self.links.push(moved(args[0], &step, -1)),
+            IntOp::And | IntOp::Or | IntOp::Xor => {
+                self.links.push(Link::Moved { result, operand: args[0], constant: 0, step: 1 });
+            }
+            _ => {}
+        }
+    }
+
+    fn access(&mut self, pointer: Value, value: Value) {
+        let (cell, ty) = (self.cell(pointer), self.ty(value));
+        let pointee = (ty == Type::Ptr).then(|| self.cell(value));
+        self.memory.classes.record(cell, Content { pointee, is_int: false, ..Content::of(ty) });
+        if ty.is_int() {
+            self.links.push(Link::Field(value, cell));
+        }
+    }
+
+    fn opaque(&mut self, stmt: &Stmt) {
+        let effects = if let Op::Opaque(external) = stmt.op { Some(&self.program.externals[external]) } else { None };
+        for (index, &arg) in stmt.args.iter().enumerate() {
+            if let Some(effects) = effects.filter(|it| self.ty(arg) == Type::Ptr && it.read(index) != Reach::Nothing) {
+                let cell = self.cell(arg);
+                self.memory.classes.node_mut(cell).sources |= effects.marks;
+            }
+        }
+        for &result in &stmt.results {
+            if self.ty(result) != Type::Ptr {
+                continue;
+            }
+            let cell = self.cell(result);
+            match effects.and_then(|effects| effects.returns_operand) {
+                Some(index) => {
+                    self.same(result, stmt.args[index]);
+                    self.memory.classes.fold(cell, 1);
+                }
+                None => {
+                    let mut sources = Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN;
+                    sources.set(Sources::WILD, effects.is_some_and(|it| !it.is_passive));
+                    self.object(cell, sources);
+                }
+            }
+        }
+    }
+
+    fn boundary(&mut self) {
+        for &value in self.program.root().params.iter().chain(&self.memory.returns[Program::ROOT].clone()) {
+            if self.ty(value) == Type::Ptr {
+                self.cell(value);
+            }
+        }
+    }
+
+    fn solve(&mut self) {
+        let mut links = std::mem::take(&mut self.links);
+        loop {
+            let before = self.memory.classes.changes;
+            links.iter().for_each(|&link| self.follow(link));
+            if self.memory.classes.changes == before {
+                break;
+            }
+            links.reverse();
+        }
+    }
+
+    fn follow(&mut self, link: Link) {
+        match link {
+            Link::Values(left, right) => {
+                self.learn(left, self.memory.content(right));
+                self.learn(right, self.memory.content(left));
+            }
+            Link::Field(value, cell) => self.exchange(value, cell),
+            Link::Moved { result, operand, constant, step } => {
+                if let (Some(to), Some(from)) = (self.memory.cell(result), self.memory.cell(operand)) {
+                    self.memory.classes.fold(from, step);
+                    self.memory.classes.unify(to, from.plus(constant));
+                } else if let Some(to) = self.memory.cell(result).filter(|_| step == 0) {
+                    self.point(operand, to.plus(constant.wrapping_neg()));
+                }
+            }
+            Link::Block { target, source, bytes } => self.block(target, source, bytes),
+        }
+    }
+
+    /// Passes contents between an integer and the field that it is loaded from or stored to.
+    fn exchange(&mut self, value: Value, cell: Cell) {
+        let (field, held, bytes) =
+            (self.memory.classes.content(cell), self.memory.content(value), self.ty(value).bytes());
+        let is_number = bytes < 4 || self.memory.is_number(value);
+        let is_folded = self.memory.classes[self.memory.classes.find(cell).class].period != 0;
+        if is_number && held.is_unknown() && (field.is_unknown() || field.is_mixed() || is_folded) {
+            return self.memory.classes.record(cell, Content { is_int: field.is_unknown(), ..Content::default() });
+        }
+        let pointee = field.pointee.filter(|_| bytes == 8);
+        let float = field.float.filter(|&it| !field.is_mixed() && Type::Float(it).bytes() == bytes);
+        self.learn(value, Content { pointee, float, ..Content::default() });
+        self.memory.classes.record(cell, held);
+    }
+
+    fn block(&mut self, target: Cell, source: Cell, bytes: Option<i64>) {
+        /// A longer run of equal fields is taken for an array.
+        const MOST_LAPS: i64 = 64;
+        let classes = &mut self.memory.classes;
+        let period = |classes: &Classes, cell| classes[classes.find(cell).class].period;
+        let common = period(classes, target).gcd(&period(classes, source));
+        let length = match bytes {
+            Some(bytes) if common == 0 || bytes / common <= MOST_LAPS => bytes,
+            None if common == 0 => 1 << 62,
+            _ => {
+                classes.fold(target, common);
+                classes.fold(source, common);
+                common
+            }
+        };
+        // An unbounded shift within one object would make fields for ever.
+        if bytes.is_none() && classes.find(target).class == classes.find(source).class {
+            return classes.unify(target, source);
+        }
+        for (from, to) in [(source, target), (target, source)] {
+            for (distance, content) in classes.fields_in(from, length).collect::<Vec<_>>() {
+                classes.record(to.plus(distance), content);
+            }
+        }
+    }
+
+    fn spread_sources(&mut self, interface: &Interface) {
+        let unsized_foreign = Sources::FOREIGN | Sources::UNSIZED;
+        let mut exclusive_fields = Vec::new();
+        for (&value, param) in self.program.root().params.iter().zip(&interface.params) {
+            let Some(cell) = self.memory.cell(value) else { continue };
+            let mut sources = Sources::ARGUMENT | Sources::OPEN;
+            sources.set(Sources::WILD, !param.is_exclusive);
+            sources.set(Sources::GIVEN, param.is_active);
+            sources.set(unsized_foreign, !param.is_active || interface.has_runtime_activity);
+            self.object(cell, sources);
+            exclusive_fields.extend(param.has_exclusive_data.then_some(cell));
+        }
+        for (value, &is_active) in self.memory.returns[Program::ROOT].clone().into_iter().zip(&interface.active_results)
+        {
+            if let Some(cell) = self.memory.cell(value) {
+                let given = if is_active { Sources::GIVEN } else { Sources::empty() };
+                self.memory.classes.node_mut(cell).sources |= Sources::OPEN | given;
+            }
+        }
+        let classes = &mut self.memory.classes;
+        let mut open: Vec<Class> = classes.all().map(|(class, _)| class).collect();
+        let mut counted = Set::default();
+        while let Some(class) = open.pop() {
+            let sources = classes[class].sources;
+            if !sources.contains(Sources::OPEN) {
+                continue;
+            }
+            for (offset, content) in classes[class].fields.clone() {
+                let Some(pointee) = content.pointee.map(|cell| classes.find(cell)) else { continue };
+                let mut inherited = sources & (Sources::GIVEN | Sources::OPEN | Sources::EXPOSED);
+                inherited.set(unsized_foreign, sources.intersects(Sources::FOREIGN | Sources::EXPOSED));
+                let is_exclusive = classes[class].objects == 1 && exclusive_fields.contains(&Cell { class, offset });
+                inherited.set(Sources::WILD, !is_exclusive);
+                let node = classes.node_mut(pointee);
+                node.objects += u32::from(counted.insert((class, offset)));
+                if !node.sources.contains(inherited) {
+                    node.sources |= inherited;
+                    open.push(pointee.class);
+                }
+            }
+        }
+        let unexplained: Vec<Class> = classes.all().filter(|(_, node)| node.objects == 0).map(|(it, _)| it).collect();
+        self.program.walk(|_, stmt| {
+            if matches!(stmt.op, Op::Cast(Cast::Bits))
+                && self.program.values.ty(stmt.results[0]) == Type::Ptr
+                && let Some(cell) = self.memory.cell(stmt.results[0])
+                && unexplained.binary_search(&cell.class).is_ok()
+            {
+                self.memory.classes.node_mut(cell).sources |= Sources::FORGED | Sources::WILD;
+            }
+        });
+    }
+}

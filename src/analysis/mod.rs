@@ -1,0 +1,25 @@
+//! Facts about a program: what points where, what may overlap, and what carries a derivative.
+
+pub mod activity;
+pub mod classes;
+pub mod memory;
+pub mod places;
+pub mod poly;
+
+/// Which scalars of the root function's parameters and results the user gave a derivative for.
+#[derive(Clone, Default)]
+pub struct Interface {
+    pub params: Vec<Param>,
+    pub active_results: Vec<bool>,
+    /// Whether the user may pass a pointer as its own shadow, to mean that it is constant.
+    pub has_runtime_activity: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Param {
+    pub is_active: bool,
+    /// If the memory that it points at is written, no other parameter or global leads there.
+    pub is_exclusive: bool,
+    /// It points at a Fortran descriptor whose data is exclusive too.
+    pub has_exclusive_data: bool,
+}

@@ -1,0 +1,188 @@
+//! Splits a linearized program into a forward sweep of its primal statements and a reverse sweep of the transposes of
+//! its linear ones. The tape supplies whatever primal values the reverse sweep asks for.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use indexmap::{IndexMap, IndexSet};
+
+use crate::ir::*;
+use crate::tape::{Replay, Tape};
+
+/// The adjoint of each linear value that has a nonzero one.
+type Adjoints = IndexMap<Value, Value>;
+
+/// Each function keeps its number for its forward sweep. The root runs both sweeps.
+pub fn transpose(program: &Program, tape: &Tape) -> PrimaryMap<Func, Function> {
+    let reversed: IndexSet<Func> = program.functions.keys().skip(1).filter(|&func| tape.reverses(func)).collect();
+    let (mut functions, mut reverses) = (PrimaryMap::new(), Vec::new());
+    for (func, function) in &program.functions {
+        let (b, body) = (&Builder::new(&program.values), &function.body);
+        let primal_params: Vec<Value> = body.params.iter().copied().filter(|&param| !b.is_linear(param)).collect();
+        let seeds = b.all_like(&linear(b, &body.yields));
+        let reverse = |frame| {
+            let replay = tape.replay(b, func, frame);
+            let mut sweep = Transposer { b, replay, reversed: &reversed, first_reverse: program.functions.len() };
+            let mut adjoints = sweep.region(body, linear(b, &body.yields).into_iter().zip(seeds.iter().copied()));
+            linear(b, &body.params).into_iter().map(|param| take(b, &mut adjoints, param)).collect::<Vec<_>>()
+        };
+        let forward = if func == Program::ROOT {
+            b.region(Nest::Branch, [primal_params, seeds.clone()].concat(), || {
+                let (results, frame) = tape.record(b, func, body);
+                [results, reverse(frame)].concat()
+            })
+        } else {
+            if reversed.contains(&func) {
+                let frame = b.fresh(Type::Ptr);
+                let body = b.region(Nest::Branch, [vec![frame], seeds.clone()].concat(), || reverse(frame));
+                reverses.push(Function { name: format!("{}.reverse", function.name), body, ..Function::default() });
+            }
+            b.region(Nest::Branch, primal_params, || {
+                let (results, frame) = tape.record(b, func, body);
+                results.into_iter().chain(reversed.contains(&func).then_some(frame)).collect()
+            })
+        };
+        functions.push(Function { name: function.name.clone(), body: forward, ..*function });
+    }
+    reverses.into_iter().for_each(|function| _ = functions.push(function));
+    functions
+}
+
+fn linear(values: &Values, all: &[Value]) -> Vec<Value> {
+    all.iter().copied().filter(|&value| values.is_linear(value)).collect()
+}
+
+fn take(values: &Values, adjoints: &mut Adjoints, value: Value) -> Value {
+    adjoints.swap_remove(&value).unwrap_or(values.zero(values.ty(value)))
+}
+
+struct Transposer<'a> {
+    b: &'a Builder<'a>,
+    replay: Replay<'a>,
+    reversed: &'a IndexSet<Func>,
+    first_reverse: usize,
+}
+
+impl Transposer<'_> {
+    fn add(&self, adjoints: &mut Adjoints, value: Value, term: Value) {
+        let b = self.b;
+        if !b.is_constant(value) && b.as_float(term) != Some(0.0) {
+            b.fast.set(FastMath::DERIVATIVE);
+            adjoints.entry(value).and_modify(|sum| *sum = (b.expr(*sum) + term).value).or_insert(term);
+        }
+    }
+
+    /// Emits the reverse of `region`, and returns the adjoints of its parameters and of the outer values that it uses.
+    fn region(&mut self, region: &Region, seeds: impl Iterator<Item = (Value, Value)>) -> Adjoints {
+        let mut adjoints = Adjoints::new();
+        if region.halts() {
+            return adjoints;
+        }
+        seeds.for_each(|(value, seed)| self.add(&mut adjoints, value, seed));
+        for stmt in region.body.iter().rev() {
+            self.b.origin.set(stmt.origin);
+            self.b.fast.set(FastMath::DERIVATIVE);
+            match stmt.op {
+                Op::If | Op::For | Op::While | Op::Call(_) if !self.replay.mirrors(stmt) => {}
+                Op::If => self.branches(stmt, &mut adjoints),
+                Op::For | Op::While => self.repetition(stmt, &mut adjoints),
+                Op::Call(callee) => self.call(stmt, callee, &mut adjoints),
+                _ if !stmt.is_linear(self.b) => self.replay.undo(stmt),
+                Op::Store => {
+                    // The store destroyed what was there, so that has no further effect.
+                    let (pointer, ty) = (self.replay.primal(stmt.args[0]), self.b.ty(stmt.args[1]));
+                    let adjoint = self.b.load_from(ty, pointer, stmt.place());
+                    self.b.access(Op::Store, pointer, self.b.zero(ty), stmt.place());
+                    self.add(&mut adjoints, stmt.args[1], adjoint);
+                }
+                _ => {
+                    if let Some(adjoint) = adjoints.swap_remove(&stmt.results[0]) {
+                        self.operation(stmt, adjoint, &mut adjoints);
+                    }
+                }
+            }
+        }
+        adjoints
+    }
+
+    fn operation(&mut self, stmt: &Stmt, adjoint: Value, adjoints: &mut Adjoints) {
+        let b = self.b;
+        let primal = |&arg: &Value| if b.is_linear(arg) { adjoint } else { self.replay.primal(arg) };
+        let args: Vec<Value> = stmt.args.iter().map(primal).collect();
+        if stmt.op == Op::Load {
+            return b.access(Op::Accumulate, args[0], adjoint, stmt.place());
+        }
+        for (index, &arg) in stmt.args.iter().enumerate().filter(|&(_, &arg)| b.is_linear(arg)) {
+            let zero = b.zero(b.ty(arg));
+            let term = match stmt.op {
+                Op::Alias | Op::Float(FloatOp::Add) => adjoint,
+                Op::Select if index == 1 => b.select(args[0], adjoint, zero),
+                Op::Select => b.select(args[0], zero, adjoint),
+                // What remains is linear in its one linear operand, and its own transpose.
+                op => b.pure(op, b.ty(arg), &args),
+            };
+            self.add(adjoints, arg, term);
+        }
+    }
+
+    /// The positions of the linear results of `stmt`, and their adjoints.
+    fn seeds(&self, stmt: &Stmt, adjoints: &mut Adjoints) -> (Vec<usize>, Vec<Value>) {
+        let linear = stmt.results.iter().enumerate().filter(|&(_, &result)| self.b.is_linear(result));
+        linear.map(|(index, &result)| (index, take(self.b, adjoints, result))).unzip()
+    }
+
+    fn branches(&mut self, stmt: &Stmt, adjoints: &mut Adjoints) {
+        let (b, condition) = (self.b, self.replay.primal(stmt.args[0]));
+        let (positions, seeds) = self.seeds(stmt, adjoints);
+        let mut found = [Adjoints::new(), Adjoints::new()];
+        let [mut if_true, mut if_false] = [0, 1].map(|side| {
+            b.branch(|| {
+                let region = &stmt.regions[side];
+                found[side] =
+                    self.region(region, positions.iter().map(|&at| region.yields[at]).zip(seeds.iter().copied()));
+                Vec::new()
+            })
+        });
+        let outer: IndexSet<Value> = found.iter().flat_map(|side| side.keys().copied()).collect();
+        if_true.yields = outer.iter().map(|&value| take(b, &mut found[0], value)).collect();
+        if_false.yields = outer.iter().map(|&value| take(b, &mut found[1], value)).collect();
+        for (value, term) in outer.into_iter().zip(b.join(condition, if_true, if_false)) {
+            self.add(adjoints, value, term);
+        }
+    }
+
+    /// The reverse loop carries the adjoints of the carried tangents, and a sum for each outer tangent that is used.
+    fn repetition(&mut self, stmt: &Stmt, adjoints: &mut Adjoints) {
+        let (b, body) = (self.b, &stmt.regions[0]);
+        let (positions, seeds) = self.seeds(stmt, adjoints);
+        let (inner, mut outer) = (body.definitions(), IndexSet::new());
+        let mut note = |used: &[Value]| {
+            outer.extend(linear(b, used).into_iter().filter(|it| !inner.contains(it) && !b.is_constant(*it)))
+        };
+        note(&body.yields);
+        body.walk(&mut |it| it.regions.iter().map(|region| &region.yields).chain([&it.args]).for_each(|it| note(it)));
+
+        let inits: Vec<Value> = seeds.into_iter().chain(outer.iter().map(|&value| b.zero(b.ty(value)))).collect();
+        let pending = self.replay.open_loop(stmt, &inits);
+        let region = b.region(Nest::Loop, pending.params.clone(), || {
+            let (carried, sums) = pending.params[1..=inits.len()].split_at(positions.len());
+            let link = self.replay.enter_loop(stmt, &pending);
+            let mut found = self.region(body, positions.iter().map(|&at| body.yields[at]).zip(carried.iter().copied()));
+            self.replay.leave_loop();
+            outer.iter().zip(sums).for_each(|(&value, &sum)| self.add(&mut found, value, sum));
+            let next = positions.iter().map(|&at| body.params[at]).chain(outer.iter().copied());
+            [b.bool(true)].into_iter().chain(next.map(|value| take(b, &mut found, value))).chain(link).collect()
+        });
+        let results = b.close_loop(Op::For, pending.trips, &pending.inits, region);
+        for (value, &term) in positions.iter().map(|&at| stmt.args[at]).chain(outer).zip(&results[1..]) {
+            self.add(adjoints, value, term);
+        }
+    }
+
+    fn call(&mut self, stmt: &Stmt, callee: Func, adjoints: &mut Adjoints) {
+        let (b, inputs) = (self.b, linear(self.b, &stmt.args));
+        let index = self.reversed.get_index_of(&callee).expect("a mirrored call has a reversed callee");
+        let args = [vec![self.replay.handle(stmt)], self.seeds(stmt, adjoints).1].concat();
+        let types: Vec<Type> = inputs.iter().map(|&input| b.ty(input)).collect();
+        let terms = b.emit(Op::Call(Func::new(self.first_reverse + index)), &args, &types);
+        inputs.into_iter().zip(terms).for_each(|(input, term)| self.add(adjoints, input, term));
+    }
+}

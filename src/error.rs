@@ -1,0 +1,46 @@
+//! What can be wrong with the code being differentiated, in words that say how to mend it.
+
+use thiserror::Error;
+
+use crate::ir::Origin;
+
+#[derive(Error, Clone, PartialEq, Debug)]
+pub enum Problem {
+    #[error(
+        "derivatives pass through `{0}`, which has no body in this file. If it is in another file, build both with \
+         -flto; otherwise register a derivative rule for it, or register it as inactive"
+    )]
+    UnknownProcedure(String),
+    #[error("derivatives pass through the runtime routine `{0}`, which has no rule yet. Write the operation as a loop")]
+    UnknownRuntime(String),
+    #[error("derivatives pass through a call whose target is not known. Call the procedure by its name")]
+    IndirectCall,
+    #[error("derivatives pass through inline assembly. Write it in the source language, or register a rule for it")]
+    Assembly,
+    #[error("derivatives pass through {0}, which is not supported. Move it out of the differentiated code")]
+    Construct(String),
+    #[error(
+        "the bits of an active floating-point value are changed as an integer, which has no derivative. Use \
+         arithmetic and library functions, or register a rule for this procedure"
+    )]
+    BitTrick,
+    #[error(
+        "cannot tell which bytes of a block copy or fill hold floating-point values. Assign the elements or fields \
+         one by one"
+    )]
+    UntypedBlock,
+    #[error("floating-point data is reached through a pointer made from an integer. Keep the pointer as a pointer")]
+    ForgedPointer,
+}
+
+impl Problem {
+    pub fn at(self, origin: Origin) -> Fault {
+        Fault { problem: self, origin }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub problem: Problem,
+    pub origin: Origin,
+}

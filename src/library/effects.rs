@@ -1,0 +1,169 @@
+//! The effects of instructions that we run as they are.
+
+use crate::analysis::classes::Sources;
+use crate::error::Problem;
+
+/// How much memory an instruction can touch through one pointer.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Reach {
+    Nothing,
+    Pointee,
+    /// The data of the Fortran descriptor that it points at.
+    Data,
+    Everything,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    Named {
+        symbol: String,
+        shown: String,
+    },
+    Indirect,
+    Assembly,
+    /// Not a call: an instruction that we have no operation for.
+    Instruction(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Effects {
+    pub callee: Callee,
+    /// By operand. The last entry stands for the remaining operands too.
+    pub reads: Vec<Reach>,
+    pub writes: Vec<Reach>,
+    pub reads_globals: bool,
+    pub writes_globals: bool,
+    /// What it returns and writes has no derivative.
+    pub is_passive: bool,
+    /// It can be dropped if its result is unused.
+    pub is_pure: bool,
+    pub may_write_floats: bool,
+    /// What being passed to it says about memory.
+    pub marks: Sources,
+    /// Its result points into the same object as this operand.
+    pub returns_operand: Option<usize>,
+}
+
+impl Effects {
+    /// The worst case.
+    pub fn unknown(callee: Callee) -> Effects {
+        Effects {
+            callee,
+            reads: vec![Reach::Everything],
+            writes: vec![Reach::Everything],
+            reads_globals: true,
+            writes_globals: true,
+            is_passive: false,
+            is_pure: false,
+            may_write_floats: true,
+            marks: Sources::EXPOSED | Sources::ADDRESSABLE | Sources::OPEN,
+            returns_operand: None,
+        }
+    }
+
+    /// Writes nothing that the program reads, and gives no derivative.
+    pub fn passive(callee: Callee) -> Effects {
+        Effects {
+            writes: vec![Reach::Nothing],
+            reads_globals: false,
+            writes_globals: false,
+            is_passive: true,
+            may_write_floats: false,
+            marks: Sources::empty(),
+            ..Effects::unknown(callee)
+        }
+    }
+
+    /// The effects of a library routine in the table.
+    pub fn of_library(callee: &Callee) -> Option<Effects> {
+        let Callee::Named { symbol, .. } = callee else { return None };
+        let is_named = |name: &str| name.strip_suffix('*').map_or(name == symbol, |prefix| symbol.starts_with(prefix));
+        let (_, writes, extra) = PASSIVE.iter().find(|(names, ..)| names.split_whitespace().any(is_named))?;
+        Some(Effects {
+            writes: writes.to_vec(),
+            may_write_floats: *extra == Extra::WritesFloats,
+            returns_operand: (*extra == Extra::ReturnsFirst).then_some(0),
+            ..Effects::passive(callee.clone())
+        })
+    }
+
+    pub fn read(&self, operand: usize) -> Reach {
+        self.reads[operand.min(self.reads.len() - 1)]
+    }
+
+    pub fn write(&self, operand: usize) -> Reach {
+        self.writes[operand.min(self.writes.len() - 1)]
+    }
+
+    /// What to tell the user if derivatives pass through it.
+    pub fn problem(&self) -> Problem {
+        match &self.callee {
+            Callee::Named { symbol, .. } if symbol.starts_with("_FortranA") => Problem::UnknownRuntime(symbol.clone()),
+            Callee::Named { symbol, .. } if symbol.starts_with("llvm.") => Problem::Construct(format!("`{symbol}`")),
+            Callee::Named { shown, .. } => Problem::UnknownProcedure(shown.clone()),
+            Callee::Indirect => Problem::IndirectCall,
+            Callee::Assembly => Problem::Assembly,
+            Callee::Instruction(what) => Problem::Construct(what.clone()),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Extra {
+    Plain,
+    WritesFloats,
+    ReturnsFirst,
+}
+
+use Extra::*;
+use Reach::*;
+
+/// Routines without derivatives: their names, and what they write through each operand. The first match counts.
+const PASSIVE: &[(&str, &[Reach], Extra)] = &[
+    (
+        "printf fprintf dprintf vprintf vfprintf __printf_chk __fprintf_chk puts fputs putchar putc fputc fwrite write \
+         fflush perror fopen fclose getchar getc fgetc feof getenv getpid sleep usleep __errno_location strlen strnlen \
+         strcmp strncmp strcasecmp memcmp bcmp atoi atol atof abs labs llabs toupper tolower clock rand srand random \
+         srandom srand48 drand48 lrand48 mrand48 nan nanf nanl lround lroundf llround llroundf lrint lrintf llrint \
+         llrintf ilogb ilogbf isnan isinf finite __fpclassify* __isnan* __isinf* __finite* __signbit* fegetround fetestexcept feclearexcept \
+         feraiseexcept omp_get_* __cxa_atexit __cxa_thread_atexit _ZNSt6chrono* llvm.stacksave* llvm.stackrestore*",
+        &[Nothing],
+        Plain,
+    ),
+    (
+        "time gettimeofday sprintf snprintf vsnprintf __sprintf_chk __snprintf_chk rand_r erand48 __cxa_guard_*",
+        &[Pointee, Nothing],
+        Plain,
+    ),
+    ("clock_gettime getrusage strtod strtof strtol strtoul strtoll", &[Nothing, Pointee, Nothing], Plain),
+    ("strcpy strncpy strcat strncat fgets", &[Pointee, Nothing], ReturnsFirst),
+    ("strchr strrchr strstr memchr", &[Nothing], ReturnsFirst),
+    ("scanf __isoc99_scanf fscanf __isoc99_fscanf sscanf __isoc99_sscanf", &[Nothing, Pointee], WritesFloats),
+    ("fread", &[Pointee, Nothing], WritesFloats),
+    // C++ streams keep their state behind the stream's own address.
+    (
+        "_ZNSo* _ZStls* _ZSt16__ostream_insert* _ZSt4endl* _ZSt5flush* _ZNSt9basic_ios* _ZNSt8ios_base* _ZNKSt5ctype*",
+        &[Pointee, Nothing],
+        Plain,
+    ),
+    // An internal unit is written some time between the start and the end of its statement.
+    ("_FortranAioBeginInternalArray*", &[Data, Nothing], Plain),
+    ("_FortranAioBeginInternal*", &[Pointee, Nothing], Plain),
+    ("_FortranAioInputDescriptor", &[Nothing, Data], WritesFloats),
+    ("_FortranAioInputNamelist _FortranAioInputDerivedType", &[Nothing, Everything], WritesFloats),
+    ("_FortranAioInputReal* _FortranAioInputComplex*", &[Nothing, Pointee], WritesFloats),
+    ("_FortranAioInput* _FortranAioInquire* _FortranAioGet*", &[Nothing, Pointee], Plain),
+    ("_FortranAio*", &[Nothing], Plain),
+    ("_FortranARandomNumber", &[Data, Nothing], WritesFloats),
+    (
+        "_FortranACpuTime _FortranASystemClock* _FortranACharacterCompareScalar* _FortranAIndex1 _FortranAScan1 \
+         _FortranAVerify1 _FortranALenTrim1 _FortranAExponent* _FortranASpacing* _FortranASelected* _FortranASize* \
+         _FortranALboundDim _FortranAIsContiguous* _FortranAAll _FortranAAny _FortranACount _FortranAArgumentCount \
+         _FortranAClassIs _FortranASameTypeAs _FortranAExtendsTypeOf _FortranAPointerIsAssociated* _FortranAFlush \
+         _FortranAModInteger* _FortranAModuloInteger* _FortranASumInteger* _FortranAProductInteger* \
+         _FortranAMaxvalInteger* _FortranAMinvalInteger* _FortranADotProductInteger* _FortranARandomInit \
+         _FortranARandomSeedPut _FortranARandomSeedDefaultPut _FortranAPause* _FortranAMapException",
+        &[Nothing],
+        Plain,
+    ),
+];

@@ -1,0 +1,160 @@
+//! Lifts calls, and the instructions that stay opaque.
+
+use super::Lifter;
+use super::instructions::lanes;
+use crate::analysis::classes::Sources;
+use crate::ir::*;
+use crate::library::{self, Callee, Effects, Reach};
+use crate::llvm::tidy::obstacle;
+use crate::llvm::{FUNCTION, Opcode, Val, demangle};
+
+impl Lifter<'_, '_> {
+    pub(super) fn call(&mut self, call: Val) -> Vec<Value> {
+        let (b, callee, types) = (self.b, call.callee().expect("a call has a callee"), call.ty().leaves());
+        let operands: Vec<Vec<Value>> = call.arguments().into_iter().map(|argument| self.scalars(argument)).collect();
+        let args = operands.concat();
+        if let Some(copy) = self.tables.copies.get(callee).filter(|_| !self.is_stopping) {
+            let params: Vec<Type> = copy.params().iter().flat_map(|param| param.ty().leaves()).collect();
+            // Without an interface, Fortran passes hidden lengths that the callee may not declare.
+            let fits = args.iter().map(|&arg| b.ty(arg)).take(params.len()).eq(params.iter().copied());
+            let results = copy.value_type().result().leaves();
+            if fits && (results == types || types.is_empty()) {
+                return b.emit(Op::Call(self.tables.callee(copy)), &args[..params.len()], &results);
+            }
+        }
+        let symbol = callee.name();
+        let expanded = match symbol.strip_prefix("llvm.") {
+            _ if !callee.is_function() || callee.has_body() => None,
+            Some(name) if name.starts_with("vector.") || name.starts_with("masked.") => {
+                vector_intrinsic(b, name, &operands)
+            }
+            Some(_) if call.ty().is_vector() && operands.iter().all(|it| it.len() == 1 || it.len() == types.len()) => {
+                let lane = |lane| library::expand(b, &symbol, &lanes(&operands, lane), &types[..1]);
+                (0..types.len()).map(lane).collect::<Option<Vec<_>>>().map(|results| results.concat())
+            }
+            _ => library::expand(b, &symbol, &args, &types),
+        };
+        expanded.unwrap_or_else(|| self.opaque(call, effects_of_call(call, callee)))
+    }
+
+    pub(super) fn opaque_instruction(&mut self, instruction: Val) -> Vec<Value> {
+        let callee = Callee::Instruction("an atomic or variadic operation".into());
+        let is_integral = |value: &Val| value.ty().leaves().iter().all(|ty| ty.is_int());
+        let (pointers, data): (Vec<Val>, Vec<Val>) =
+            instruction.operands().into_iter().partition(|it| !is_integral(it));
+        let mut effects = match pointers.len() <= 1 && data.iter().chain([&instruction]).all(is_integral) {
+            true => Effects { writes: vec![Reach::Pointee], ..Effects::passive(callee) },
+            false => Effects::unknown(callee),
+        };
+        if instruction.is(Opcode::LLVMLoad) {
+            effects.writes = vec![Reach::Nothing];
+        }
+        self.opaque(instruction, effects)
+    }
+
+    fn opaque(&mut self, instruction: Val, effects: Effects) -> Vec<Value> {
+        // Nothing that happens on the way to a stop affects a derivative.
+        let effects = if self.is_stopping { Effects::passive(effects.callee) } else { effects };
+        let args: Vec<Value> = instruction.data_operands().into_iter().flat_map(|(_, it)| self.scalars(it)).collect();
+        self.b.emit(Op::Opaque(self.tables.externals.push(effects)), &args, &instruction.ty().leaves())
+    }
+}
+
+impl Val {
+    /// The operands that an opaque instruction gets from our IR, with their positions.
+    pub(in crate::llvm) fn data_operands(self) -> Vec<(usize, Val)> {
+        let mut operands: Vec<(usize, Val)> = self.operands().into_iter().enumerate().collect();
+        if self.callee().is_some_and(|callee| callee.is_function() || callee.is_assembly()) {
+            operands.pop();
+        }
+        operands.retain(|(_, operand)| operand.ty().leaf_count() > 0);
+        operands
+    }
+}
+
+/// The table's word for a library routine; otherwise the worst that the call's attributes allow.
+fn effects_of_call(call: Val, target: Val) -> Effects {
+    let shown = demangle(&target.name());
+    let callee = match target.has_body().then(|| obstacle(target)) {
+        Some(Some(reason)) => Callee::Instruction(format!("`{shown}`, which {reason}")),
+        Some(None) => Callee::Instruction(format!("a call of `{shown}` that does not match its definition")),
+        None if target.is_function() => Callee::Named { symbol: target.name(), shown },
+        None if target.is_assembly() => Callee::Assembly,
+        None => Callee::Indirect,
+    };
+    let named = Callee::Named { symbol: target.name(), shown: String::new() };
+    if let Some(effects) = Effects::of_library(&named)
+        .filter(|_| target.is_function() && (!target.has_body() || target.name().starts_with("_Z")))
+    {
+        return Effects { callee, ..effects };
+    }
+    // Two bits for each kind of memory, to read and to write: that of the arguments, the callee's own, and the rest.
+    let allowed = call.attribute_number(FUNCTION, "memory").unwrap_or(u64::MAX);
+    let (reads_globals, writes_globals) = ((allowed >> 4) & 0x5555 != 0, (allowed >> 4) & 0xAAAA != 0);
+    let reach = |bit: u64, forbidding: &[&str]| -> Vec<Reach> {
+        let of_operand = |(index, operand): (usize, Val)| {
+            let is_barred =
+                allowed & bit == 0 || forbidding.iter().any(|name| call.has_attribute(index as u32 + 1, name));
+            let is_deep = if bit == 1 { reads_globals } else { writes_globals };
+            vec![
+                if is_deep && !is_barred {
+                    Reach::Everything
+                } else if is_barred {
+                    Reach::Nothing
+                } else {
+                    Reach::Pointee
+                };
+                operand.ty().leaf_count()
+            ]
+        };
+        call.data_operands().into_iter().flat_map(of_operand).chain([Reach::Nothing]).collect()
+    };
+    let unknown = Effects::unknown(callee);
+    Effects {
+        reads: reach(1, &["readnone"]),
+        writes: reach(2, &["readnone", "readonly", "byval"]),
+        reads_globals,
+        writes_globals,
+        is_pure: allowed == 0 && target.name().starts_with("llvm."),
+        marks: if writes_globals { unknown.marks } else { Sources::empty() },
+        ..unknown
+    }
+}
+
+fn vector_intrinsic(b: &Builder, name: &str, operands: &[Vec<Value>]) -> Option<Vec<Value>> {
+    let (last, count) = (operands.last()?, operands.len());
+    let address = |pointers: &[Value], lane: usize, ty: Type| match pointers {
+        [start] => b.field(*start, lane as i64 * ty.bytes()),
+        _ => pointers[lane],
+    };
+    Some(match name.split('.').collect::<Vec<_>>()[1..] {
+        ["reduce", kind, ..] => {
+            let combine = |x: Value, y: Value| match kind {
+                "add" | "fadd" => Some((b.expr(x) + y).value),
+                "mul" | "fmul" => Some((b.expr(x) * y).value),
+                "and" => Some((b.expr(x) & y).value),
+                "or" => Some((b.expr(x) | y).value),
+                "xor" => Some(b.expr(x).apply(Op::Int(IntOp::Xor), &[y]).value),
+                "fmaximum" | "fminimum" => Some(b.expr(x).math(&kind[1..], &[b.expr(y)]).value),
+                _ => library::expand(b, &format!("llvm.{kind}"), &[x, y], &[b.ty(x)])?.pop(),
+            };
+            let all = operands.concat();
+            vec![all[1..].iter().try_fold(all[0], |sum, &next| combine(sum, next))?]
+        }
+        ["reverse", ..] => last.iter().rev().copied().collect(),
+        ["load" | "gather", ..] => {
+            let lane = |(lane, &other): (usize, &Value)| {
+                let load = || vec![b.load(b.ty(other), address(&operands[0], lane, b.ty(other)))];
+                b.either(operands[count - 2][lane], load, || vec![other])[0]
+            };
+            last.iter().enumerate().map(lane).collect()
+        }
+        ["store" | "scatter", ..] => {
+            for (lane, &value) in operands[0].iter().enumerate() {
+                b.when(last[lane], || b.store(address(&operands[1], lane, b.ty(value)), value));
+            }
+            Vec::new()
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,82 @@
+//! Lifts constants, and describes the globals that they name.
+
+use cranelift_entity::EntityRef;
+
+use super::{Lifter, Tables};
+use crate::ir::*;
+use crate::llvm::{Opcode, Val};
+
+impl Lifter<'_, '_> {
+    pub(super) fn constant(&mut self, value: Val) -> Vec<Value> {
+        assert!(value.is_constant(), "a value is used before it is defined");
+        match (value.ty().count(), value.opcode()) {
+            (_, Some(opcode)) => self.operation(value, opcode).expect("constant expressions are simple operations"),
+            (Some(count), _) => {
+                (0..count).flat_map(|index| self.scalars(value.element(index).expect("a member"))).collect()
+            }
+            (None, _) => vec![self.tables.simple_constant(value)],
+        }
+    }
+}
+
+impl Tables<'_> {
+    fn simple_constant(&mut self, value: Val) -> Value {
+        let ty = value.ty().scalar().expect("exotic types are refused before lifting");
+        match (value.as_int(), value.as_float()) {
+            (Some(number), _) => self.values.int(ty, number.into()),
+            (_, Some(number)) => self.values.float(ty, number),
+            _ if value.is_undefined() => self.values.undefined(ty),
+            _ if value.is_null() => self.values.zero(ty),
+            _ if value.is_global() => self.address(value, 0),
+            _ => self.values.constant(ty, Constant::Foreign(self.origins.push(value))),
+        }
+    }
+
+    fn address(&mut self, global: Val, offset: i64) -> Value {
+        let global = Some(global.stripped()).filter(|target| target.is_global()).unwrap_or(global);
+        self.values.constant(Type::Ptr, Constant::Address(Symbol::new(self.symbols.insert_full(global).0), offset))
+    }
+
+    pub(super) fn describe(&mut self, symbol: Val) -> Global {
+        let is_constant = symbol.is_function() || symbol.is_variable() && symbol.is_read_only();
+        let ty = symbol.is_variable().then(|| symbol.value_type());
+        let mut pointers = Vec::new();
+        if let Some(contents) = ty.filter(|_| is_constant).and_then(|_| symbol.initializer()) {
+            self.find_pointers(contents, 0, &mut pointers);
+        }
+        Global {
+            name: symbol.name(),
+            bytes: ty.map(|ty| self.module.size_of(ty) as u64).filter(|&bytes| bytes > 0),
+            is_constant,
+            is_visible: !symbol.is_internal(),
+            is_addressable: !symbol.is_internal() || is_stored(symbol),
+            shape: ty.and_then(|ty| self.shape(ty)),
+            pointers,
+        }
+    }
+
+    fn find_pointers(&mut self, constant: Val, offset: i64, found: &mut Vec<(i64, Value)>) {
+        let ty = constant.ty();
+        if constant.is_global() {
+            found.push((offset, self.address(constant, 0)));
+        } else if constant.opcode().is_some() {
+            // An address that was moved, or turned into an integer.
+            self.find_pointers(constant.operand(0), offset, found);
+        } else if ty.count().is_some() {
+            // Plain data has no operands, however large it is.
+            for (index, member) in constant.operands().into_iter().enumerate() {
+                self.find_pointers(member, offset + self.module.offset_of(ty, index), found);
+            }
+        }
+    }
+}
+
+/// Whether `address` is used other than to load from it or store to it.
+fn is_stored(address: Val) -> bool {
+    address.users().into_iter().any(|user| match user.opcode() {
+        Some(Opcode::LLVMLoad | Opcode::LLVMICmp) => false,
+        Some(Opcode::LLVMStore) => user.operand(0) == address,
+        Some(Opcode::LLVMGetElementPtr) => is_stored(user),
+        _ => !user.callee().is_some_and(|callee| callee.name().starts_with("llvm.mem")),
+    })
+}

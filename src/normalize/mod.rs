@@ -1,0 +1,40 @@
+//! Brings a lifted program to the form that differentiation wants: counted loops, typed memory accesses, and selects
+//! for small branches.
+
+mod blocks;
+mod counted;
+mod integers;
+mod selects;
+
+use crate::analysis::Interface;
+use crate::analysis::memory::Memory;
+use crate::analysis::places::Places;
+use crate::ir::{Op, Program, simplify};
+
+pub fn normalize(program: &mut Program, interface: &Interface) {
+    simplify(program);
+    count_loops(program);
+    let memory = Memory::analyse(program, interface);
+    let shapes = program.shapes.clone();
+    program.rewrite(|b, stmt| {
+        let is_replaced = blocks::expand(b, &memory, &shapes, &stmt) || integers::retype(b, &memory, &shapes, &stmt);
+        if !is_replaced && !matches!(stmt.op, Op::Declare(_)) {
+            b.push(stmt);
+        }
+    });
+    simplify(program);
+
+    // With places known, bounds and strides that are read from memory leave their loops.
+    let memory = Memory::analyse(program, interface);
+    Places::label(program, &memory);
+    simplify(program);
+    selects::convert(program);
+    count_loops(program);
+}
+
+fn count_loops(program: &mut Program) {
+    program.rewrite(counted::solve_inductions);
+    simplify(program);
+    program.rewrite(counted::count_trips);
+    simplify(program);
+}

@@ -1,0 +1,76 @@
+//! The entry point that LLVM loads, and the passes. No panic goes past this file.
+
+mod options;
+
+use std::ffi::{c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use llvm_sys::prelude::LLVMModuleRef;
+
+pub use options::Options;
+
+use crate::hooks;
+use crate::llvm::Module;
+
+#[repr(C)]
+pub struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: unsafe extern "C" fn(*mut c_void),
+    /// Only LLVM 22 has this field. Its callers make room for it; an older one does not.
+    #[cfg(not(llvm_before_22))]
+    before_codegen: *const c_void,
+}
+
+unsafe extern "C" {
+    safe fn ferrozyme_plugin_api_version() -> u32;
+    fn ferrozyme_register_passes(builder: *mut c_void);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    PluginInfo {
+        api_version: ferrozyme_plugin_api_version(),
+        name: c"Ferrozyme".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register: ferrozyme_register_passes,
+        #[cfg(not(llvm_before_22))]
+        before_codegen: std::ptr::null(),
+    }
+}
+
+/// The work of one pass. The shim makes these.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "only C++ constructs them")]
+pub enum Stage {
+    /// `preserve-nvvm`
+    Preserve,
+    /// `enzyme`
+    Differentiate,
+    /// `preserve-nvvm-end`
+    Restore,
+    /// All three, in a default pipeline.
+    Automatic,
+    /// The compile step of link-time optimisation, where the primal may still be in another file.
+    BeforeLink,
+}
+
+/// Our passes recurse as deeply as the user's code nests. Only the pages that they touch are ever real.
+const STACK_BYTES: usize = 1 << 30;
+
+/// Returns whether the module changed.
+#[unsafe(no_mangle)]
+extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
+    let module = Module::from_raw(module);
+    if !hooks::is_involved(module) {
+        return false;
+    }
+    stacker::grow(STACK_BYTES, || {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| hooks::run(module, stage, &Options::read()))) {
+            module.report(None, &hooks::describe_panic(&*panic), true);
+        }
+    });
+    true
+}

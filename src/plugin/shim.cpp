@@ -1,0 +1,129 @@
+// What LLVM's C API does not offer. The differences between LLVM versions are all here.
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+#if LLVM_VERSION_MAJOR >= 22
+#include "llvm/Plugins/PassPlugin.h"
+#else
+#include "llvm/Passes/PassPlugin.h"
+#endif
+
+using namespace llvm;
+
+// As `Stage` in mod.rs.
+enum class Stage { Preserve, Differentiate, Restore, Automatic, BeforeLink };
+
+extern "C" bool ferrozyme_run(Module *, Stage);
+extern "C" void ferrozyme_declare_options();
+
+namespace {
+struct FerrozymePass : PassInfoMixin<FerrozymePass> {
+  Stage stage;
+  explicit FerrozymePass(Stage stage) : stage(stage) {}
+  static bool isRequired() { return true; }
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    return ferrozyme_run(&module, stage) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+void registerPasses(PassBuilder &builder) {
+  builder.registerPipelineParsingCallback([](StringRef name, ModulePassManager &passes, auto) {
+    auto stage = StringSwitch<std::optional<Stage>>(name)
+                     .Case("preserve-nvvm", Stage::Preserve)
+                     .Case("enzyme", Stage::Differentiate)
+                     .Case("preserve-nvvm-end", Stage::Restore)
+                     .Default(std::nullopt);
+    if (stage)
+      passes.addPass(FerrozymePass(*stage));
+    return stage.has_value();
+  });
+  // Before LLVM 20 the callback is not told the phase, so the pack is empty.
+  builder.registerPipelineEarlySimplificationEPCallback([](ModulePassManager &passes, auto, auto... phase) {
+    bool linksLater =
+        ((phase == ThinOrFullLTOPhase::FullLTOPreLink || phase == ThinOrFullLTOPhase::ThinLTOPreLink) || ...);
+    passes.addPass(FerrozymePass(linksLater ? Stage::BeforeLink : Stage::Automatic));
+  });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [](ModulePassManager &passes, auto) { passes.addPass(FerrozymePass(Stage::Automatic)); });
+}
+
+// LLVM rejects an option that is not registered by the time the library has been opened.
+const bool optionsAreDeclared = (ferrozyme_declare_options(), true);
+} // namespace
+
+extern "C" {
+uint32_t ferrozyme_plugin_api_version() { return LLVM_PLUGIN_API_VERSION; }
+
+void ferrozyme_register_passes(PassBuilder *builder) { registerPasses(*builder); }
+
+void ferrozyme_declare_option(const char *name, const char *help) {
+  if (!cl::getRegisteredOptions().count(name))
+    new cl::opt<std::string>(StringRef(name), cl::desc(help), cl::ValueOptional, cl::Hidden);
+}
+
+const char *ferrozyme_option_value(const char *name) {
+  auto *option = static_cast<cl::opt<std::string> *>(cl::getRegisteredOptions().lookup(name));
+  return option && option->getNumOccurrences() ? option->getValue().c_str() : nullptr;
+}
+
+void ferrozyme_report(Module *module, Instruction *at, const char *message, bool isError) {
+  // `opt` exits inside the diagnostic, and would leave its empty output file behind.
+  if (isError)
+    sys::RunInterruptHandlers();
+  if (!at)
+    return module->getContext().emitError(message);
+  module->getContext().diagnose(
+      DiagnosticInfoUnsupported(*at->getFunction(), message, at->getDebugLoc(), isError ? DS_Error : DS_Warning));
+}
+
+Function *ferrozyme_clone_function(Function *function) {
+  ValueToValueMapTy map;
+  Function *copy = CloneFunction(function, map);
+  copy->setComdat(nullptr);
+  copy->setLinkage(GlobalValue::InternalLinkage);
+  return copy;
+}
+
+bool ferrozyme_inline_call(CallBase *call) {
+  InlineFunctionInfo info;
+  return InlineFunction(*call, info).isSuccess();
+}
+
+bool ferrozyme_run_function_passes(Function *function, const char *pipeline) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager calls;
+  ModuleAnalysisManager modules;
+  PassBuilder builder;
+  builder.registerModuleAnalyses(modules);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+  FunctionPassManager passes;
+  if (errorToBool(builder.parsePassPipeline(passes, pipeline)))
+    return false;
+  passes.run(*function, functions);
+  return true;
+}
+
+void ferrozyme_redirect_phis(BasicBlock *block, BasicBlock *from, BasicBlock *to) { block->replacePhiUsesWith(from, to); }
+
+bool ferrozyme_is_broken(Function *function) { return verifyFunction(*function, &errs()); }
+
+// Gives `function` debug information of its own, with the name and place of `model`.
+void ferrozyme_copy_subprogram(Function *function, Function *model) {
+  if (DISubprogram *old = model->getSubprogram())
+    function->setSubprogram(DISubprogram::getDistinct(
+        old->getContext(), old->getFile(), function->getName(), "", old->getFile(), old->getLine(), old->getType(),
+        old->getLine(), nullptr, 0, 0, DINode::FlagArtificial,
+        DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit, old->getUnit()));
+}
+}

@@ -1,0 +1,153 @@
+//! A bump allocator over a list of chunks, which holds the tape of one hook call.
+//!
+//! Finished calls leave their chunks in a pool, so that the next call touches no new pages. The pool is a few slots
+//! that are swapped atomically: threads share it without locks or thread-local variables.
+
+use super::{Caller, Support, each_node, push_node};
+use crate::ir::*;
+
+// The fields of an arena.
+const CURSOR: i64 = 0;
+const END: i64 = 8;
+const USED: i64 = 16;
+const SPARE: i64 = 24;
+const RESTORES: i64 = 32;
+const FREES: i64 = 40;
+pub const BYTES: i64 = 48;
+
+// The fields of chunks and of deferred work, after the pointer to the next.
+const SIZE: i64 = 8;
+const ADDRESS: i64 = 16;
+const DATA: i64 = 24;
+
+const SMALLEST_CHUNK: i64 = 1 << 16;
+const LARGEST_CHUNK: i64 = 1 << 26;
+const POOL_SLOTS: i64 = 8;
+/// The most that one slot of the pool keeps.
+const SLOT_BYTES: i64 = 1 << 30;
+
+pub fn allocate<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (arena, bytes, alignment) = (caller.arena, args[0], args[1]);
+    let room = bytes + alignment;
+    let free = arena.at(END).load(Type::INDEX) - arena.at(CURSOR).load(Type::Ptr).cast(Cast::Bits, Type::INDEX);
+    let is_full = arena.builder.test(IntTest::BELOW, free.value, room.value);
+    arena.like(is_full).then(|| _ = caller.call(Support::Grow, &[room.value], &[]));
+    let cursor = arena.at(CURSOR).load(Type::Ptr);
+    let start = cursor.at(-cursor.cast(Cast::Bits, Type::INDEX) & (alignment - 1));
+    arena.at(CURSOR).store(start.at(bytes));
+    vec![start.value]
+}
+
+/// Starts a chunk with room for `args[0]` bytes.
+pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (arena, b, needed) = (caller.arena, caller.arena.builder, args[0] + DATA);
+    let last = arena.at(USED).load(Type::Ptr);
+    last.equals(0).then(|| arena.at(SPARE).store(swap_with_pool(last, true)));
+    let is_too_small = |_: &[Value]| {
+        let spare = arena.at(SPARE).load(Type::Ptr);
+        let check = || vec![spare.at(SIZE).load(Type::INDEX).less(needed).value];
+        b.either(spare.differs(0).value, check, || vec![b.bool(false)])[0]
+    };
+    b.repeat_while(&[], is_too_small, |_| {
+        free(pop_spare(arena));
+        Vec::new()
+    });
+    let create = || {
+        let doubled = || vec![(last.at(SIZE).load(Type::INDEX) * 2).min(LARGEST_CHUNK).value];
+        let size = needed.max(b.either(last.differs(0).value, doubled, || vec![b.index(SMALLEST_CHUNK)])[0]);
+        let chunk = arena.like(b.allocate(Storage::Heap(Heap::Malloc), size.value));
+        chunk.equals(0).then(|| {
+            let text = Constant::Text("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n");
+            b.emit(
+                Op::Library("dprintf"),
+                &[b.int(Type::I32, 2), b.constant(Type::Ptr, text), size.value],
+                &[Type::I32],
+            );
+            b.emit(Op::Library("exit"), &[b.int(Type::I32, 1)], &[]);
+            b.emit(Op::Halt, &[], &[]);
+        });
+        chunk.at(SIZE).store(size);
+        vec![chunk.value]
+    };
+    let has_spare = arena.at(SPARE).load(Type::Ptr).differs(0);
+    let chunk = arena.like(b.either(has_spare.value, || vec![pop_spare(arena).value], create)[0]);
+    push_node(arena.at(USED), chunk);
+    arena.at(CURSOR).store(chunk.at(DATA));
+    arena.at(END).store(chunk.cast(Cast::Bits, Type::INDEX) + chunk.at(SIZE).load(Type::INDEX));
+    Vec::new()
+}
+
+/// Does the deferred work, and hands the chunks to the pool in the order in which they were used.
+pub fn release<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let (arena, b) = (caller.arena, caller.arena.builder);
+    each_node(arena.at(RESTORES).load(Type::Ptr), |entry| {
+        let args = [entry.at(ADDRESS).load(Type::Ptr), entry.at(DATA), entry.at(SIZE).load(Type::INDEX)];
+        b.emit(Op::Copy, &args.map(|arg| arg.value), &[]);
+    });
+    each_node(arena.at(FREES).load(Type::Ptr), |entry| {
+        let (pointer, kind) = (entry.at(ADDRESS).load(Type::Ptr), entry.at(SIZE).load(Type::INDEX));
+        for &heap in caller.heaps {
+            kind.equals(heap as i64).then(|| _ = b.emit(Op::Free(heap), &[pointer.value], &[]));
+        }
+    });
+    each_node(arena.at(USED).load(Type::Ptr), |chunk| push_node(arena.at(SPARE), chunk));
+
+    let is_kept = |state: &[Value]| {
+        let (chunk, total) = (arena.like(state[0]).load(Type::Ptr), arena.like(state[1]));
+        let check = || vec![(total + chunk.at(SIZE).load(Type::INDEX)).less(SLOT_BYTES).value];
+        b.either(chunk.differs(0).value, check, || vec![b.bool(false)])[0]
+    };
+    let last_link = b.repeat_while(&[arena.at(SPARE).value, b.index(0)], is_kept, |state| {
+        let chunk = arena.like(state[0]).load(Type::Ptr);
+        vec![chunk.value, (chunk.at(SIZE).load(Type::INDEX) + state[1]).value]
+    })[0];
+    each_node(arena.like(last_link).load(Type::Ptr), free);
+    arena.like(last_link).store(arena.like(0));
+    let kept = arena.at(SPARE).load(Type::Ptr);
+    kept.differs(0).then(|| each_node(swap_with_pool(kept, false), free));
+    Vec::new()
+}
+
+pub fn free_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    defer(caller, FREES, args, args[1].like(0));
+    Vec::new()
+}
+
+pub fn restore_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let entry = defer(caller, RESTORES, args, args[1]);
+    entry.builder.emit(Op::Copy, &[entry.at(DATA).value, args[0].value, args[1].value], &[]);
+    Vec::new()
+}
+
+fn defer<'a>(caller: Caller<'a>, list: i64, args: &[Expr], data_bytes: Expr) -> Expr<'a> {
+    let entry = caller.allocate(data_bytes + DATA);
+    entry.at(ADDRESS).store(args[0]);
+    entry.at(SIZE).store(args[1]);
+    push_node(caller.arena.at(list), entry);
+    entry
+}
+
+fn free(chunk: Expr) {
+    chunk.builder.emit(Op::Free(Heap::Malloc), &[chunk.value], &[]);
+}
+
+fn pop_spare(arena: Expr) -> Expr {
+    let chunk = arena.at(SPARE).load(Type::Ptr);
+    arena.at(SPARE).store(chunk.load(Type::Ptr));
+    chunk
+}
+
+/// Swaps `list` with one slot after another, until what is in hand is a list (to take one) or nothing (to give one).
+fn swap_with_pool(list: Expr, wants_list: bool) -> Expr {
+    let b = list.builder;
+    let pool = list.like(b.constant(Type::Ptr, Constant::Static("ferrozyme.pool", POOL_SLOTS as u32 * 8)));
+    let goes_on = |state: &[Value]| {
+        let is_empty = list.like(state[0]).equals(0);
+        ((if wants_list { is_empty } else { !is_empty }) & list.like(state[1]).less(POOL_SLOTS)).value
+    };
+    let swap = |state: &[Value]| {
+        let slot = list.like(state[1]);
+        vec![b.emit(Op::Exchange, &[pool.at(slot * 8).value, state[0]], &[Type::Ptr])[0], (slot + 1).value]
+    };
+    list.like(b.repeat_while(&[list.value, b.index(0)], goes_on, swap)[0])
+}

@@ -1,0 +1,155 @@
+//! The little support code that derivatives need. It is emitted with them, so there is nothing to link.
+
+mod arena;
+mod sparse;
+
+use cranelift_entity::EntityRef;
+
+use crate::ir::*;
+
+pub use sparse::TABLE_BYTES;
+
+/// An operation that the support code provides.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Routine {
+    /// `[pointer]`: frees it when the hook call ends.
+    FreeLater(Heap),
+    /// `[pointer, bytes]`: puts what is there now back when the hook call ends. The earliest request wins.
+    RestoreLater,
+    /// `[table, pointer]`: the address of the hidden shadow for that address.
+    Shadow,
+    /// `[pointer]`: the usable size of a block from `malloc`.
+    Measure,
+}
+
+impl Routine {
+    /// Starts the names of the functions that stand for our operations until an outer hook differentiates them.
+    pub const PLACEHOLDER: &str = "ferrozyme.op.";
+
+    pub fn all() -> impl Iterator<Item = Routine> {
+        Heap::ALL.map(Routine::FreeLater).into_iter().chain([Routine::RestoreLater, Routine::Shadow, Routine::Measure])
+    }
+}
+
+/// The support functions of one program.
+#[derive(Clone, Copy)]
+enum Support {
+    Allocate,
+    Grow,
+    Release,
+    FreeLater,
+    RestoreLater,
+    Shadow,
+}
+
+/// Calls support functions from inside a function that has the arena at hand.
+#[derive(Clone, Copy)]
+struct Caller<'a> {
+    arena: Expr<'a>,
+    first: usize,
+    /// The kinds of memory that the program frees late. One without C++ cannot so much as name `delete`.
+    heaps: &'a [Heap],
+}
+
+impl<'a> Caller<'a> {
+    fn call(self, support: Support, args: &[Value], results: &[Type]) -> Vec<Value> {
+        let callee = Op::Call(Func::new(self.first + support as usize));
+        self.arena.builder.emit(callee, &[&[self.arena.value], args].concat(), results)
+    }
+
+    fn allocate(self, bytes: Expr) -> Expr<'a> {
+        self.arena.like(self.call(Support::Allocate, &[bytes.value, bytes.like(16).value], &[Type::Ptr])[0])
+    }
+}
+
+/// Gives each hook call an arena, and turns the operations that need one into calls of support functions.
+pub fn attach(program: &mut Program) {
+    let needs_arena = |stmt: &Stmt| match stmt.op {
+        Op::Runtime(routine) => routine != Routine::Measure,
+        op => op == Op::Allocate(Storage::Arena),
+    };
+    let has_arena = program.functions.values().any(|function| function.body.any(&needs_arena));
+    let frees =
+        |heap| program.functions.values().any(|it| it.body.any(&|it| it.op == Op::Runtime(Routine::FreeLater(heap))));
+    let heaps: Vec<Heap> = Heap::ALL.into_iter().filter(|&heap| frees(heap)).collect();
+    let first = program.functions.len();
+    for (func, function) in &mut program.functions {
+        let b = &Builder::new(&program.values);
+        let arena = b.fresh(Type::Ptr);
+        let mut body = b.rewrite(Nest::Branch, std::mem::take(&mut function.body), &mut |b, mut stmt| {
+            let support = match stmt.op {
+                Op::Runtime(Routine::Measure) => return b.push(Stmt { op: Op::Library("malloc_usable_size"), ..stmt }),
+                Op::Call(_) if has_arena => None,
+                Op::Allocate(Storage::Arena) => Some(Support::Allocate),
+                Op::Runtime(Routine::RestoreLater) => Some(Support::RestoreLater),
+                Op::Runtime(Routine::Shadow) => Some(Support::Shadow),
+                Op::Runtime(Routine::FreeLater(heap)) => {
+                    stmt.args.push(b.index(heap as i64));
+                    Some(Support::FreeLater)
+                }
+                _ => return b.push(stmt),
+            };
+            stmt.args.insert(0, arena);
+            b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(Func::new(first + it as usize))), ..stmt });
+        });
+        if has_arena && func == Program::ROOT {
+            body = b.region(Nest::Branch, body.params, || {
+                b.alias(arena, b.allocate(Storage::Stack, b.index(arena::BYTES)));
+                b.clear(arena, b.index(arena::BYTES));
+                let halts = body.body.last().is_some_and(|last| last.op == Op::Halt);
+                body.body.into_iter().for_each(|stmt| b.push(stmt));
+                if !halts {
+                    Caller { arena: b.expr(arena), first, heaps: &heaps }.call(Support::Release, &[], &[]);
+                }
+                body.yields
+            });
+        } else if has_arena {
+            body.params.insert(0, arena);
+        }
+        function.body = body;
+    }
+    if has_arena {
+        define_support(program, &heaps);
+    }
+}
+
+fn define_support(program: &mut Program, heaps: &[Heap]) {
+    type Body = for<'a> fn(Caller<'a>, &[Expr<'a>]) -> Vec<Value>;
+    // In the order of `Support`.
+    let table: [(&str, &[Type], Body); 6] = [
+        ("allocate", &[Type::INDEX, Type::INDEX], arena::allocate),
+        ("grow", &[Type::INDEX], arena::grow),
+        ("release", &[], arena::release),
+        ("free_later", &[Type::Ptr, Type::INDEX], arena::free_later),
+        ("restore_later", &[Type::Ptr, Type::INDEX], arena::restore_later),
+        ("shadow", &[Type::Ptr, Type::Ptr], sparse::shadow),
+    ];
+    let first = program.functions.len();
+    for (name, types, emit) in table {
+        let b = Builder::new(&program.values);
+        let params: Vec<Value> = [Type::Ptr].iter().chain(types).map(|&ty| b.fresh(ty)).collect();
+        let args: Vec<Expr> = params.iter().map(|&param| b.expr(param)).collect();
+        let body = b.region(Nest::Branch, params, || emit(Caller { arena: args[0], first, heaps }, &args[1..]));
+        let is_cold = matches!(name, "grow" | "release");
+        program.functions.push(Function { name: format!("ferrozyme.{name}"), body, is_cold, ..Function::default() });
+    }
+}
+
+/// Calls `visit` on each node of a list whose nodes start with the pointer to the next. It may free the node.
+fn each_node<'a>(head: Expr<'a>, visit: impl FnOnce(Expr<'a>)) {
+    head.builder.repeat_while(
+        &[head.value],
+        |node| head.like(node[0]).differs(0).value,
+        |node| {
+            let next = head.like(node[0]).load(Type::Ptr);
+            visit(head.like(node[0]));
+            vec![next.value]
+        },
+    );
+}
+
+/// Puts `node` at the front of the list whose first pointer is at `head`.
+fn push_node(head: Expr, node: Expr) {
+    node.store(head.load(Type::Ptr));
+    head.store(node);
+}

@@ -1,0 +1,34 @@
+//! Hidden shadows for memory of unknown extent: a hash table of zeroed pages, made as addresses are first touched.
+
+use super::{Caller, push_node};
+use crate::ir::*;
+
+const BUCKETS: i64 = 1 << 10;
+pub const TABLE_BYTES: i64 = BUCKETS * 8;
+const PAGE_BYTES: i64 = 1 << 14;
+
+// The fields of a page, after the pointer to the next in its bucket.
+const KEY: i64 = 8;
+const DATA: i64 = 16;
+
+pub fn shadow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (table, address, b) = (args[0], args[1].cast(Cast::Bits, Type::INDEX), caller.arena.builder);
+    let key = address / PAGE_BYTES;
+    let bucket = table.at((key & (BUCKETS - 1)) * 8);
+    let is_other = |page: &[Value]| {
+        let check = || vec![table.like(page[0]).at(KEY).load(Type::INDEX).differs(key).value];
+        b.either(table.like(page[0]).differs(0).value, check, || vec![b.bool(false)])[0]
+    };
+    let found = b.repeat_while(&[bucket.load(Type::Ptr).value], is_other, |page| vec![b.load(Type::Ptr, page[0])])[0];
+    let create = || {
+        // The slack takes a misaligned scalar that starts at the end of the page.
+        let bytes = key.like(DATA + PAGE_BYTES + 16);
+        let page = caller.allocate(bytes);
+        b.clear(page.value, bytes.value);
+        page.at(KEY).store(key);
+        push_node(bucket, page);
+        vec![page.value]
+    };
+    let page = b.either(table.like(found).equals(0).value, create, || vec![found])[0];
+    vec![table.like(page).at((address & (PAGE_BYTES - 1)) + DATA).value]
+}

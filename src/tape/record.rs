@@ -1,0 +1,110 @@
+//! Emits the forward sweep: the primal statements, with writes to the tape.
+
+use std::rc::Rc;
+
+use super::Tape;
+use super::layout::{Record, Scope};
+use super::plan::is_transient;
+use crate::ir::*;
+use crate::runtime::Routine;
+
+impl Tape<'_> {
+    /// Emits the forward sweep of a function, and returns its primal results and its record.
+    pub fn record(&self, b: &Builder, func: Func, body: &Region) -> (Vec<Value>, Value) {
+        let scope = &self.frames[func];
+        let base = match func {
+            _ if scope.bytes == 0 => b.zero(Type::Ptr),
+            Program::ROOT => b.allocate(Storage::Stack, b.index(scope.bytes)),
+            _ => b.allocate(Storage::Arena, b.index(scope.bytes)),
+        };
+        (Recorder { tape: self, b }.region(body, Record { scope, base, iteration: None }), base)
+    }
+}
+
+struct Recorder<'a> {
+    tape: &'a Tape<'a>,
+    b: &'a Builder<'a>,
+}
+
+impl Recorder<'_> {
+    fn primal(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().copied().filter(|&value| !self.b.is_linear(value)).collect()
+    }
+
+    fn save(&self, record: Record, values: &[Value]) {
+        values.iter().for_each(|&value| record.write(self.b, value, value));
+    }
+
+    fn region(&self, region: &Region, record: Record) -> Vec<Value> {
+        self.save(record, &region.params);
+        for stmt in &region.body {
+            self.b.imitate(stmt);
+            match region.halts() {
+                true => self.b.push(stmt.clone()),
+                false => self.stmt(stmt, record),
+            }
+        }
+        self.primal(&region.yields)
+    }
+
+    fn stmt(&self, stmt: &Stmt, record: Record) {
+        let (b, entry) = (self.b, self.tape.entries.get(&stmt.position).copied());
+        let mut copy = Stmt { args: self.primal(&stmt.args), results: self.primal(&stmt.results), ..stmt.shell() };
+        match stmt.op {
+            Op::If => copy.regions = stmt.regions.iter().map(|side| b.branch(|| self.region(side, record))).collect(),
+            Op::For | Op::While => self.repetition(&stmt.regions[0], &mut copy, entry),
+            Op::Call(_) => {
+                copy.results.extend(entry);
+                copy.places = None;
+            }
+            _ if stmt.is_linear(b) => return,
+            Op::Store => entry.into_iter().for_each(|old| b.access(Op::Load, stmt.args[0], old, stmt.place())),
+            Op::Allocate(storage) if self.is_kept(stmt.results[0], stmt.class) => {
+                let is_private_heap = storage != Storage::Stack && self.tape.memory.is_private(stmt.class);
+                if is_private_heap || is_transient(b, self.tape.survey.site(stmt.position)) {
+                    copy.op = Op::Allocate(Storage::Arena);
+                }
+            }
+            // The caller's memory may be read under another name, so it is always kept.
+            Op::Free(heap) if !self.tape.memory.is_private(stmt.class) => {
+                (copy.op, copy.places) = (Op::Runtime(Routine::FreeLater(heap)), Some(Rc::from([])));
+            }
+            Op::Free(_) if self.is_kept(stmt.args[0], stmt.class) => return,
+            _ => {}
+        }
+        b.push(copy);
+        self.save(record, &stmt.results);
+        self.save(record, entry.as_slice());
+    }
+
+    fn is_kept(&self, pointer: Value, class: Class) -> bool {
+        self.tape.shadows.contains(&pointer) || self.tape.plan.kept.contains(&class)
+    }
+
+    /// Gives `copy` its body, and defines `entry` as the pointer to the loop's records, or to the last of them.
+    fn repetition(&self, body: &Region, copy: &mut Stmt, entry: Option<Value>) {
+        let (b, no_records) = (self.b, Scope::default());
+        let scope = self.tape.loops.get(&copy.position).unwrap_or(&no_records);
+        let mut params = self.primal(&body.params);
+        let region = if let Some(link) = scope.link {
+            params.push(link);
+            copy.args.push(b.zero(Type::Ptr));
+            copy.results.extend(entry);
+            b.region(Nest::Loop, params, || {
+                let record = Record { scope, base: b.allocate(Storage::Arena, b.index(scope.bytes)), iteration: None };
+                self.save(record, &[link]);
+                [self.region(body, record), vec![record.base]].concat()
+            })
+        } else {
+            let (counter, trips) = (params[0], copy.args[0]);
+            let base = entry.map_or(b.zero(Type::Ptr), |entry| {
+                b.alias(entry, b.allocate(Storage::Arena, (b.expr(trips) * scope.bytes).value));
+                entry
+            });
+            b.region(Nest::Loop, params, || {
+                self.region(body, Record { scope, base, iteration: Some((counter, trips)) })
+            })
+        };
+        copy.regions.push(region);
+    }
+}

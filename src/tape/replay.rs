@@ -1,0 +1,151 @@
+//! Supplies the reverse sweep with primal values, and undoes the logged stores.
+//!
+//! The reverse sweep nests exactly as the forward one does. A value is fetched on first use, in the mirror of the
+//! region that defines it.
+
+use std::rc::Rc;
+
+use super::Tape;
+use super::layout::Record;
+use super::survey::Survey;
+use crate::analysis::poly::Polys;
+use crate::ir::*;
+use crate::runtime::Routine;
+
+pub struct Replay<'a> {
+    tape: &'a Tape<'a>,
+    b: &'a Builder<'a>,
+    known: Map<Value, Value>,
+    /// The function's own record, then one entry for each open loop.
+    open: Vec<Open<'a>>,
+}
+
+struct Open<'a> {
+    record: Option<Record<'a>>,
+    /// Counts the reverse loop's iterations, so zero is the forward loop's last.
+    counter: Value,
+    trips: Value,
+    level: usize,
+}
+
+/// The head of a reverse loop, with one more carried value than was asked for if its records are chained.
+pub struct PendingLoop {
+    pub trips: Value,
+    pub inits: Vec<Value>,
+    pub params: Vec<Value>,
+    records: Option<Value>,
+}
+
+impl<'a> Tape<'a> {
+    pub fn replay(&'a self, b: &'a Builder<'a>, func: Func, base: Value) -> Replay<'a> {
+        let record = Some(Record { scope: &self.frames[func], base, iteration: None });
+        let open = vec![Open { record, counter: b.index(0), trips: b.index(1), level: 0 }];
+        Replay { tape: self, b, known: Map::default(), open }
+    }
+}
+
+impl Replay<'_> {
+    pub fn mirrors(&self, stmt: &Stmt) -> bool {
+        self.tape.plan.mirrored.contains(&stmt.position)
+    }
+
+    pub fn primal(&mut self, value: Value) -> Value {
+        let b = self.b;
+        let Some(&definition) = self.tape.survey.definitions.get(&value) else { return value };
+        if let Some(&known) = self.known.get(&value) {
+            return known;
+        }
+        let found = if self.tape.plan.stored.contains(&value) {
+            b.at_level(definition.level, || self.read(definition.depth, value))
+        } else {
+            let stmt = self.tape.survey.site(definition.position.expect("parameters are stored")).stmt;
+            let args: Vec<Value> = stmt.args.iter().map(|&arg| self.primal(arg)).collect();
+            let fast = b.fast.replace(stmt.fast);
+            let found = b.at_level(definition.level, || match stmt.op {
+                Op::Load => b.load_from(b.ty(value), args[0], stmt.place()),
+                op => b.pure(op, b.ty(value), &args),
+            });
+            b.fast.set(fast);
+            found
+        };
+        self.known.insert(value, found);
+        found
+    }
+
+    fn read(&self, depth: usize, key: Value) -> Value {
+        self.open[depth].record.expect("a scope with slots has a record").read(self.b, key)
+    }
+
+    fn entry(&self, stmt: &Stmt) -> Option<Value> {
+        Some(self.read(self.open.len() - 1, *self.tape.entries.get(&stmt.position)?))
+    }
+
+    /// The record of a call.
+    pub fn handle(&self, call: &Stmt) -> Value {
+        self.entry(call).expect("a mirrored call has a record")
+    }
+
+    pub fn open_loop(&mut self, stmt: &Stmt, inits: &[Value]) -> PendingLoop {
+        let trips = self.primal(Survey::control(stmt).expect("a loop has a trip count"));
+        let records = self.entry(stmt);
+        let inits: Vec<Value> = inits.iter().copied().chain(records.filter(|_| stmt.op == Op::While)).collect();
+        let params = [vec![self.b.fresh(Type::INDEX)], self.b.all_like(&inits)].concat();
+        PendingLoop { trips, inits, params, records }
+    }
+
+    /// Starts the body of a reverse loop. Returns the next value of the extra carried value, if there is one.
+    pub fn enter_loop(&mut self, stmt: &Stmt, pending: &PendingLoop) -> Option<Value> {
+        let (b, trips, counter) = (self.b, pending.trips, pending.params[0]);
+        let forward = (b.expr(trips) - 1 - counter).value;
+        self.known.insert(stmt.regions[0].params[0], forward);
+        let record = self.tape.loops.get(&stmt.position).zip(pending.records).map(|(scope, base)| match scope.link {
+            Some(_) => Record { scope, base: pending.params[pending.params.len() - 1], iteration: None },
+            None => Record { scope, base, iteration: Some((forward, trips)) },
+        });
+        self.open.push(Open { record, counter, trips, level: b.level() });
+        record.and_then(|record| Some(record.read(b, record.scope.link?)))
+    }
+
+    pub fn leave_loop(&mut self) {
+        self.open.pop();
+    }
+
+    /// Puts back what a primal statement overwrote, if the plan says to.
+    pub fn undo(&mut self, stmt: &Stmt) {
+        if let Some(old) = self.entry(stmt) {
+            let pointer = self.primal(stmt.args[0]);
+            if !self.tape.memory.is_private(stmt.class) {
+                self.keep_final_value(stmt, pointer);
+            }
+            self.b.access(Op::Store, pointer, old, stmt.place());
+        }
+    }
+
+    /// Of the iterations that write the same addresses, only the last wrote the final values.
+    fn keep_final_value(&self, store: &Stmt, pointer: Value) {
+        let (b, bytes) = (self.b, i64::from(self.b.ty(store.args[1]).bits().div_ceil(8)));
+        let repeats = self.tape.survey.repeats(store.position);
+        let request = |start: Value, bytes: Value| {
+            let lasts = self.open[1..].iter().zip(&repeats).filter(|(_, repeats)| **repeats);
+            lasts.fold(b.expr(b.bool(true)), |all, (open, _)| all & b.expr(open.counter).equals(0)).then(|| {
+                let request = b.stmt(Op::Runtime(Routine::RestoreLater), &[start, bytes], &[]);
+                b.push(Stmt { places: Some(Rc::from([])), ..request });
+            });
+        };
+        // A loop that fills an array asks once for all of it, which keeps the request out of its body.
+        let inner = &self.open[self.open.len() - 1];
+        let poly = Polys::new(b).of(pointer);
+        let varying = poly.unknowns().filter(|&value| b.level_of(value) >= inner.level).collect();
+        if repeats.last() == Some(&false)
+            && inner.level == b.level()
+            && let Some((start, step)) = poly.linear_in(inner.counter, &varying)
+            && let Some(step) = step.as_constant().filter(|step| step.abs() == bytes)
+            && let Some(first) = b.at_level(inner.level - 1, || start.emit_address(b))
+        {
+            let trips = b.expr(inner.trips);
+            b.at_level(inner.level - 1, || request(first.at((trips - 1) * step.min(0)).value, (trips * bytes).value));
+        } else {
+            request(pointer, b.index(bytes));
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Where each statement sits, what writes each place, and until when each value may be needed.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::*;
+
+pub struct Site<'a> {
+    pub stmt: &'a Stmt,
+    pub func: Func,
+    /// The position of the statement around it.
+    pub parent: Option<u32>,
+    /// The last position inside it.
+    pub end: u32,
+    /// The positions of the loops around it in its function, outermost first.
+    pub loops: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Definition {
+    pub func: Func,
+    /// The statement whose result it is. Parameters have none.
+    pub position: Option<u32>,
+    pub is_counter: bool,
+    /// How many regions, and how many loops, are around it in its function.
+    pub level: usize,
+    pub depth: usize,
+}
+
+#[derive(Default)]
+pub struct Survey<'a> {
+    /// By position, less one.
+    pub sites: Vec<Site<'a>>,
+    pub definitions: Map<Value, Definition>,
+    /// The positions of the statements that write each place in each function, in order.
+    writers: Map<(Func, Place), Vec<u32>>,
+    pub callers: SecondaryMap<Func, Vec<u32>>,
+    /// How many loops are around the deepest call of each function. Recursion counts as one.
+    pub depths: SecondaryMap<Func, usize>,
+    /// The reverse sweep may ask for a value as soon as it is back at this position.
+    pub horizons: Map<Value, u32>,
+    /// One bit for each loop around a value, set if it may differ between that loop's iterations.
+    variations: Map<Value, u64>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(program: &'a Program) -> Self {
+        let mut survey = Survey::default();
+        for (func, function) in &program.functions {
+            survey.locate(&program.values, func, &function.body, None, 0);
+        }
+        survey.find_depths(program);
+        for function in program.functions.values() {
+            survey.find_horizons(&program.values, &function.body, &mut Vec::new());
+        }
+        survey.find_variations();
+        survey
+    }
+
+    pub fn site(&self, position: u32) -> &Site<'a> {
+        &self.sites[position as usize - 1]
+    }
+
+    pub fn writers(&self, func: Func, place: Place) -> &[u32] {
+        self.writers.get(&(func, place)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `place` is written after `start`, up to and including `end`.
+    pub fn is_written(&self, func: Func, place: Place, start: u32, end: u32) -> bool {
+        let writers = self.writers(func, place);
+        writers.get(writers.partition_point(|&at| at <= start)).is_some_and(|&at| at <= end)
+    }
+
+    /// The value that says which way a branch went, or how often a loop ran.
+    pub fn control(stmt: &Stmt) -> Option<Value> {
+        match stmt.op {
+            Op::If | Op::For => Some(stmt.args[0]),
+            Op::While => Some(stmt.results[0]),
+            _ => None,
+        }
+    }
+
+    /// For each loop around a store, whether all its iterations store to the same set of addresses.
+    pub fn repeats(&self, position: u32) -> Vec<bool> {
+        let site = self.site(position);
+        let around = std::iter::successors(site.parent, |&at| self.site(at).parent);
+        let inputs = around.filter_map(|at| Self::control(self.site(at).stmt)).chain([site.stmt.args[0]]);
+        let varying = inputs.fold(0, |mask, value| mask | self.variation(value));
+        (0..site.loops.len()).map(|depth| varying & bit(depth) == 0).collect()
+    }
+
+    fn variation(&self, value: Value) -> u64 {
+        match self.definitions.get(&value) {
+            Some(definition) if definition.is_counter => bit(definition.depth - 1),
+            Some(definition) => {
+                let all = (0..definition.depth).fold(0, |mask, depth| mask | bit(depth));
+                self.variations.get(&value).copied().unwrap_or(all)
+            }
+            None => 0,
+        }
+    }
+
+    fn locate(&mut self, values: &Values, func: Func, region: &'a Region, parent: Option<u32>, level: usize) {
+        let mut loops = parent.map_or(Vec::new(), |at| self.site(at).loops.clone());
+        loops.extend(parent.filter(|&at| self.site(at).stmt.op.is_loop()));
+        let here = Definition { func, position: None, is_counter: false, level, depth: loops.len() };
+        for (index, &param) in region.params.iter().enumerate() {
+            self.definitions.insert(param, Definition { is_counter: index == 0 && parent.is_some(), ..here });
+        }
+        for stmt in region.body.iter().filter(|_| !region.halts()) {
+            let position = stmt.position;
+            self.sites.push(Site { stmt, func, parent, end: position, loops: loops.clone() });
+            self.definitions
+                .extend(stmt.results.iter().map(|&it| (it, Definition { position: Some(position), ..here })));
+            if stmt.op.writes() && !(stmt.op == Op::Store && stmt.is_linear(values)) {
+                for &place in stmt.places.as_deref().expect("places are labelled before a tape is planned") {
+                    self.writers.entry((func, place)).or_default().push(position);
+                }
+            }
+            if let Op::Call(callee) = stmt.op {
+                self.callers[callee].push(position);
+            }
+            stmt.regions.iter().for_each(|inner| self.locate(values, func, inner, Some(position), level + 1));
+            self.sites[position as usize - 1].end = self.sites.len() as u32;
+        }
+    }
+
+    fn find_depths(&mut self, program: &Program) {
+        let calls =
+            program.functions.keys().flat_map(|callee| self.callers[callee].iter().map(move |&at| (at, callee)));
+        let graph: petgraph::graphmap::DiGraphMap<Func, ()> =
+            calls.map(|(at, callee)| (self.site(at).func, callee)).collect();
+        for group in petgraph::algo::tarjan_scc(&graph).into_iter().rev() {
+            let sites: Vec<&Site> =
+                group.iter().flat_map(|&func| &self.callers[func]).map(|&at| self.site(at)).collect();
+            let is_recursive = sites.iter().any(|site| group.contains(&site.func));
+            let depth = sites.iter().map(|site| self.depths[site.func] + site.loops.len()).max().unwrap_or(0);
+            group.into_iter().for_each(|func| self.depths[func] = depth + usize::from(is_recursive));
+        }
+    }
+
+    /// `ends` has the last position of each statement around `region`.
+    fn find_horizons(&mut self, values: &Values, region: &Region, ends: &mut Vec<u32>) {
+        for stmt in region.body.iter().rev().filter(|_| !region.halts()) {
+            let end = self.site(stmt.position).end;
+            ends.push(end);
+            stmt.regions.iter().for_each(|inner| self.find_horizons(values, inner, ends));
+            ends.pop();
+            let (used, until) = match stmt.op {
+                Op::If | Op::For | Op::Store => (&stmt.args[..1], Some(end)),
+                Op::While | Op::Call(_) => continue,
+                _ if stmt.is_linear(values) => (&stmt.args[..], Some(end)),
+                Op::Math(math) if !math.is_cheap() => continue,
+                _ => (&stmt.args[..], stmt.results.first().and_then(|result| self.horizons.get(result).copied())),
+            };
+            for (value, until) in used.iter().filter_map(|&value| Some((value, until?))) {
+                // A value is fetched in its own region, ahead of the whole nested statement that uses it.
+                let until = self.definitions.get(&value).and_then(|it| ends.get(it.level)).map_or(until, |&end| end);
+                let horizon = self.horizons.entry(value).or_default();
+                *horizon = until.max(*horizon);
+            }
+        }
+    }
+
+    fn find_variations(&mut self) {
+        for index in 0..self.sites.len() {
+            let Site { stmt, func, ref loops, .. } = self.sites[index];
+            let mut mask = stmt.args.iter().fold(0, |mask, &arg| mask | self.variation(arg));
+            match (stmt.op, stmt.place()) {
+                (Op::Load, Some(place)) => {
+                    let is_rewritten =
+                        |&depth: &usize| self.is_written(func, place, loops[depth], self.site(loops[depth]).end);
+                    mask |= (0..loops.len()).filter(is_rewritten).fold(0, |mask, depth| mask | bit(depth));
+                }
+                (op, _) if op.is_pure() => {}
+                _ => continue,
+            }
+            self.variations.insert(stmt.results[0], mask);
+        }
+    }
+}
+
+/// Loops deeper than the mask is wide share its last bit, which only makes more of them seem to vary.
+fn bit(depth: usize) -> u64 {
+    1 << depth.min(63)
+}
