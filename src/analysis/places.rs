@@ -62,7 +62,7 @@ impl Places {
 
     /// Where the derivatives of the floats in `place` are.
     pub fn tangent(&self, place: Place) -> Place {
-        self.tangents[&place]
+        self.tangents.get(&place).copied().unwrap_or(place)
     }
 
     /// Arguments that are only read may be one array with one shadow, so their tangents share a place.

@@ -53,6 +53,10 @@ impl Poly {
         self.0.get(&Vec::new()).copied().unwrap_or(0)
     }
 
+    pub fn variable_part(&self) -> Poly {
+        self.plus(-1, &Poly::constant(self.constant_term()))
+    }
+
     pub fn as_constant(&self) -> Option<i64> {
         self.0.keys().all(Vec::is_empty).then(|| self.constant_term())
     }

@@ -209,6 +209,8 @@ impl Linearizer<'_> {
                 stmt.args = self.pass(&stmt.args, &facts.signatures[callee].0);
                 stmt.args.extend((facts.hidden_bytes > 0).then_some(self.hidden));
                 stmt.results = self.receive(&stmt.results, &facts.signatures[callee].1);
+                let with_tangents = |&place: &Place| [place, facts.places.tangent(place)];
+                stmt.places = stmt.places.map(|places| places.iter().flat_map(with_tangents).collect());
             }
             _ => {
                 b.push(stmt.clone());

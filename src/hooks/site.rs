@@ -56,7 +56,7 @@ fn through_memory(out: &Emitter, value: Val, ty: Ty) -> Val {
 
 fn temporary(out: &Emitter, ty: Ty) -> Val {
     let (bytes, zero) = (out.module.index(out.module.size_of(ty)), out.module.ty(Type::BYTE).zero());
-    let memory = out.stack(bytes, 64);
+    let memory = out.stack(bytes, 64, false);
     out.fill(memory, zero, bytes);
     memory
 }

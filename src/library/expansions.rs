@@ -61,6 +61,11 @@ fn real<'a>(name: &str, args: &[Expr<'a>], results: &[Type]) -> Option<Vec<Value
             let exponent = (x.call("logb") + 1.0).only_if(is_ordinary, 0.0).cast(Cast::ToSigned, Type::I32);
             both(x.math("ldexp", &[-exponent]), exponent, rest)
         }
+        ("remquo", &[x, y, quotient], _) => {
+            let rest = x.math("remainder", &[y]);
+            let whole = ((x.math("fmod", &[y * 8.0]) - rest) / y).call("rint").cast(Cast::ToSigned, Type::I32);
+            both(rest, whole, &[quotient])
+        }
         ("modulo", &[x, y, _, _], _) => {
             let rest = x.math("fmod", &[y]);
             values(&[(rest + y).only_if(rest.differs(0.0) & rest.less(0.0).differs(y.less(0.0)), rest)])

@@ -190,13 +190,13 @@ impl Emitter {
         Val(unsafe { LLVMBuildMemSet(self.raw, target.0, byte.0, bytes.0, 1) })
     }
 
-    /// Stack memory, which is part of the frame if its size is constant.
-    pub fn stack(&self, bytes: Val, alignment: u32) -> Val {
+    /// Stack memory. Unless it must be new each time, it is part of the frame if its size is constant.
+    pub fn stack(&self, bytes: Val, alignment: u32, is_repeated: bool) -> Val {
         let (byte, entry) = (self.module.ty(Type::BYTE), Emitter::new(self.module));
         let memory = Val(unsafe {
             let first = LLVMGetEntryBasicBlock(self.function().0);
             LLVMPositionBuilder(entry.raw, first, LLVMGetFirstInstruction(first));
-            match bytes.as_int() {
+            match bytes.as_int().filter(|_| !is_repeated) {
                 Some(bytes) => LLVMBuildAlloca(entry.raw, byte.array(bytes.max(0) as usize).0, UNNAMED),
                 None => LLVMBuildArrayAlloca(self.raw, byte.0, bytes.0, UNNAMED),
             }

@@ -34,8 +34,17 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         }
         let out = Emitter::start(target, lifted.origins[function.origin]);
         let known = function.body.params.iter().copied().zip(target.params()).collect();
-        let mut lowerer =
-            Lowerer { lifted, values: &program.values, module, functions: &functions, out, known, tags, is_nested };
+        let mut lowerer = Lowerer {
+            lifted,
+            values: &program.values,
+            module,
+            functions: &functions,
+            out,
+            known,
+            tags,
+            is_nested,
+            depth: 0,
+        };
         if let Some(results) = lowerer.region(&function.body) {
             lowerer.out.finish(&results);
         }
@@ -54,6 +63,8 @@ struct Lowerer<'a> {
     /// The root of the alias information, if there is any.
     tags: Option<Val>,
     is_nested: bool,
+    /// How many loops are open.
+    depth: usize,
 }
 
 impl Lowerer<'_> {
@@ -153,7 +164,7 @@ impl Lowerer<'_> {
                 out.call_named(heap.allocator(), &[bytes], pointer)
             }
             Storage::Heap(_) => out.call_named("aligned_alloc", &[alignment, bytes], pointer),
-            _ => return out.stack(bytes, alignment.as_int().unwrap_or(16) as u32),
+            _ => return out.stack(bytes, alignment.as_int().unwrap_or(16) as u32, self.depth > 0),
         };
         memory.add_attribute(RESULT, "noalias", 0);
         memory
@@ -243,7 +254,9 @@ impl Lowerer<'_> {
         self.out.enter(header);
         let phis = self.phis(&body.params);
         self.known.extend(body.params.iter().copied().zip(phis.iter().copied()));
+        self.depth += 1;
         let mut next = self.region(body).expect("a loop has a way back");
+        self.depth -= 1;
         let (out, after) = (&self.out, self.out.new_block());
         let count = out.binary(Opcode::LLVMAdd, phis[0], self.module.index(1)).without_signed_wrap();
         let again = if stmt.op == Op::For { out.compare(IntTest::UNEQUAL, count, args[0]) } else { next[0] };

@@ -4,6 +4,7 @@ mod emitter;
 mod layout;
 mod lift;
 mod lower;
+mod models;
 mod module;
 mod tidy;
 mod value;

@@ -15,7 +15,8 @@ pub const OWNER: &str = "ferrozyme.owner";
 
 const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,instsimplify,sccp,simplifycfg<no-speculate-blocks>,adce";
 const LOOPS: &str = "loop-mssa(loop-rotate,licm<no-allowspeculation>),loop(loop-unroll-full)";
-const CANONICAL: &str = "lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa";
+/// `fix-irreducible` loses phi values when both targets of a branch enter a cycle, so edges are split first.
+const CANONICAL: &str = "lower-switch,unreachableblockelim,break-crit-edges,fix-irreducible,loop-simplify,lcssa";
 
 /// A callee of up to this many instructions is always inlined.
 const TINY: usize = 40;
@@ -65,7 +66,9 @@ impl Copies {
         copy.run_passes(&format!("lower-invoke,lower-expect,{SCALARS}"));
         let mut allowance = self.inline_count;
         for round in 0..MOST_ROUNDS {
-            let has_changed = host.expand_hooks(copy, self) | self.inline_calls(copy, host, &mut allowance);
+            let has_changed = host.expand_hooks(copy, self)
+                | super::models::substitute(copy, self)
+                | self.inline_calls(copy, host, &mut allowance);
             if !has_changed && round > 0 {
                 break;
             }

@@ -4,6 +4,7 @@
 mod blocks;
 mod counted;
 mod integers;
+mod layouts;
 mod selects;
 
 use crate::analysis::Interface;
@@ -15,9 +16,9 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     simplify(program);
     count_loops(program);
     let memory = Memory::analyse(program, interface);
-    let shapes = program.shapes.clone();
+    let layouts = layouts::Layouts::new(program, &memory);
     program.rewrite(|b, stmt| {
-        let is_replaced = blocks::expand(b, &memory, &shapes, &stmt) || integers::retype(b, &memory, &shapes, &stmt);
+        let is_replaced = blocks::expand(b, &layouts, &stmt) || integers::retype(b, &layouts, &stmt);
         if !is_replaced && !matches!(stmt.op, Op::Declare(_)) {
             b.push(stmt);
         }

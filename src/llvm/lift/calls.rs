@@ -28,10 +28,7 @@ impl Lifter<'_, '_> {
             Some(name) if name.starts_with("vector.") || name.starts_with("masked.") => {
                 vector_intrinsic(b, name, &operands)
             }
-            Some(_) if call.ty().is_vector() && operands.iter().all(|it| it.len() == 1 || it.len() == types.len()) => {
-                let lane = |lane| library::expand(b, &symbol, &lanes(&operands, lane), &types[..1]);
-                (0..types.len()).map(lane).collect::<Option<Vec<_>>>().map(|results| results.concat())
-            }
+            Some(_) if operands.first().is_some_and(|it| it.len() > 1) => lane_by_lane(b, &symbol, &operands, &types),
             _ => library::expand(b, &symbol, &args, &types),
         };
         expanded.unwrap_or_else(|| self.opaque(call, effects_of_call(call, callee)))
@@ -157,4 +154,16 @@ fn vector_intrinsic(b: &Builder, name: &str, operands: &[Vec<Value>]) -> Option<
         }
         _ => return None,
     })
+}
+
+/// Applies a scalar intrinsic to vectors. It may return several.
+fn lane_by_lane(b: &Builder, symbol: &str, operands: &[Vec<Value>], types: &[Type]) -> Option<Vec<Value>> {
+    let width = operands[0].len();
+    if !operands.iter().all(|operand| operand.len() == 1 || operand.len() == width) {
+        return None;
+    }
+    let types: Vec<Type> = types.iter().copied().step_by(width).collect();
+    let results: Vec<Vec<Value>> =
+        (0..width).map(|lane| library::expand(b, symbol, &lanes(operands, lane), &types)).collect::<Option<_>>()?;
+    Some((0..types.len()).flat_map(|index| lanes(&results, index)).collect())
 }

@@ -72,7 +72,6 @@ impl Lifter<'_, '_> {
 
     fn element(&mut self, gep: Val, operands: &[Value]) -> Value {
         let (b, module, mut ty) = (self.b, self.tables.module, gep.indexed_type());
-        self.declare(operands[0], ty);
         let mut bytes = b.expr(b.index(0));
         for (depth, &index) in operands[1..].iter().enumerate() {
             if depth > 0 && ty.is_struct() {
@@ -81,6 +80,9 @@ impl Lifter<'_, '_> {
             } else {
                 ty = if depth > 0 { ty.member(0) } else { ty };
                 bytes = b.expr(index).resize(Type::INDEX) * module.size_of(ty) + bytes;
+            }
+            if depth == 0 {
+                self.declare(b.offset(operands[0], bytes.value), ty);
             }
         }
         b.offset(operands[0], bytes.value)

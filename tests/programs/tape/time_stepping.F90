@@ -1,4 +1,6 @@
 ! Time loops that overwrite their state by copying back, swapping arguments or sweeping in place.
+! With its own inlining on, flang miscompiles the plain call that `swapped_between_calls` is compared with.
+! flags: -mllvm -inline-threshold=-1000
 #include "../../support/check.inc"
 
 module kernels
