@@ -25,6 +25,8 @@ fn main() {
     }
     shim.file("src/plugin/shim.cpp").compile("shim");
 
+    // The bindings are those of LLVM 22. A function that an older one lacks must fail the build, not the user's compile.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--no-undefined");
     println!("cargo::rustc-link-search={}", llvm_config(&["--libdir"]));
     for library in llvm_config(&["--link-shared", "--libs"]).split(' ').filter_map(|flag| flag.strip_prefix("-l")) {
         println!("cargo::rustc-link-lib=dylib={library}");

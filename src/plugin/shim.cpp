@@ -1,5 +1,6 @@
 // What LLVM's C API does not offer. The differences between LLVM versions are all here.
 
+#include "llvm/CodeGen/UnreachableBlockElim.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -107,6 +108,10 @@ bool ferrozyme_run_function_passes(Function *function, const char *pipeline) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, calls, modules);
+  // This pass has a name only since LLVM 21.
+  builder.registerPipelineParsingCallback([](StringRef name, FunctionPassManager &passes, auto) {
+    return name == "unreachableblockelim" && (passes.addPass(UnreachableBlockElimPass()), true);
+  });
   FunctionPassManager passes;
   if (errorToBool(builder.parsePassPipeline(passes, pipeline)))
     return false;
