@@ -78,7 +78,10 @@ impl Effects {
     pub fn of_library(callee: &Callee) -> Option<Effects> {
         let Callee::Named { symbol, .. } = callee else { return None };
         let is_named = |name: &str| name.strip_suffix('*').map_or(name == symbol, |prefix| symbol.starts_with(prefix));
-        let (_, writes, extra) = PASSIVE.iter().find(|(names, ..)| names.split_whitespace().any(is_named))?;
+        let (_, writes, extra) = PASSIVE
+            .iter()
+            .chain(super::frontends::PASSIVE)
+            .find(|(names, ..)| names.split_whitespace().any(is_named))?;
         Some(Effects {
             writes: writes.to_vec(),
             may_write_floats: *extra == Extra::WritesFloats,
@@ -109,7 +112,7 @@ impl Effects {
 }
 
 #[derive(PartialEq)]
-enum Extra {
+pub(super) enum Extra {
     Plain,
     WritesFloats,
     ReturnsFirst,

@@ -2,7 +2,14 @@
 
 mod effects;
 mod expansions;
+mod frontends;
 pub mod math;
 
 pub use effects::{Callee, Effects, Reach};
-pub use expansions::expand;
+
+use crate::ir::{Builder, Type, Value};
+
+/// Emits the IR for a call of `symbol` and returns its results, if it is a function that we know.
+pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Option<Vec<Value>> {
+    expansions::expand(b, symbol, args, results).or_else(|| frontends::expand(b, symbol, args, results))
+}

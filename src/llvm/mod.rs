@@ -1,6 +1,7 @@
 //! Everything that touches LLVM IR: safe handles, and the way into and out of our own IR.
 
 mod emitter;
+pub mod intel;
 mod layout;
 mod lift;
 mod lower;

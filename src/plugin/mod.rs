@@ -67,6 +67,7 @@ extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
     if !hooks::is_involved(module) {
         return false;
     }
+    crate::llvm::intel::adapt(module);
     stacker::grow(STACK_BYTES, || {
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| hooks::run(module, stage, &Options::read()))) {
             module.report(None, &hooks::describe_panic(&*panic), true);

@@ -1,0 +1,49 @@
+//! The runtime libraries of LFortran, ifx and Swift, in terms of what we know of the C library.
+
+use super::effects::Extra::{self, *};
+use super::effects::Reach::{self, *};
+use crate::ir::*;
+
+/// Emits the IR for a call of `symbol` and returns its results, if it is one of theirs that we know.
+pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Option<Vec<Value>> {
+    let like = |name, args: &[Value]| super::expand(b, name, args, results);
+    let exprs: Vec<Expr> = args.iter().map(|&arg| b.expr(arg)).collect();
+    match (symbol, &exprs[..]) {
+        ("_lfortran_malloc" | "_lfortran_string_malloc", _) => like("malloc", args),
+        ("_lfortran_realloc", _) => like("realloc", args),
+        ("_lfortran_free", _) => like("free", args),
+
+        ("__powr4i4" | "__powr8i4" | "__powr4i8" | "__powr8i8", _) => like("powi", args),
+
+        // The second operand is an alignment mask. All ones asks for `malloc`'s.
+        ("swift_slowAlloc", [bytes, mask]) if b.as_int(mask.value).is_some_and(|it| it < 16) => {
+            like("malloc", &[bytes.value])
+        }
+        ("swift_slowDealloc", [memory, ..]) => like("free", &[memory.value]),
+
+        _ => like(libm_name(symbol.strip_prefix("_lfortran_")?.strip_prefix(['s', 'd'])?), args),
+    }
+}
+
+/// LFortran names a math function as Fortran does, after a letter for the precision.
+fn libm_name(name: &str) -> &str {
+    match name {
+        "gamma" => "tgamma",
+        "log_gamma" => "lgamma",
+        "fix" => "trunc",
+        _ => name.trim_start_matches("bessel").trim_start_matches('_'),
+    }
+}
+
+/// As the table in `effects`. `swift_release` is not here: it may free what the reverse sweep would read again.
+pub(super) const PASSIVE: &[(&str, &[Reach], Extra)] = &[
+    // LFortran does not mark `exit` as the end of the way.
+    ("exit _lcompilers_print_error _lcompilers_runtime_error _lfortran_printf _lfortran_flush", &[Nothing], Plain),
+    ("_lcompilers_string_format_fortran", &[Nothing, Nothing, Nothing, Pointee, Nothing], Plain),
+    ("_lfortran_file_write", &[Nothing, Pointee, Nothing], Plain),
+    ("_lfortran_sis_nan _lfortran_dis_nan _lfortran_s_cpu_time _lfortran_d_cpu_time", &[Nothing], Plain),
+    ("for_check_mult_overflow64 for_write_seq_*", &[Pointee, Nothing], Plain),
+    ("for_emit_diagnostic for_stop_core* for_error_stop* for_is_nan_*", &[Nothing], Plain),
+    ("swift_retain swift_retain_n", &[Nothing], ReturnsFirst),
+    ("swift_beginAccess swift_endAccess", &[Nothing], Plain),
+];
