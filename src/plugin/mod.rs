@@ -40,6 +40,12 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
     }
 }
 
+/// For ClangEnzyme, which cannot see the shim's symbols.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrozyme_add_passes(builder: *mut c_void) {
+    unsafe { ferrozyme_register_passes(builder) }
+}
+
 /// The work of one pass. The shim makes these.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq)]

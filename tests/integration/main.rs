@@ -3,20 +3,24 @@
 //!
 //! - `flags: -fopenmp` gives extra flags for compiling and linking;
 //! - `routes: plugin-O3 opt-O3 lto-O2` replaces the suite's routes;
+//! - `more routes: ifx-O2` adds to them;
+//! - `with: driver.c`, on the routes of LFortran and ifx, is a C file to merge with it;
+//! - `llvm: 20` is the oldest LLVM whose compilers can build it;
 //! - `error: TEXT`, under `tests/errors`, is text that the diagnostics must contain.
 
+mod examples;
 mod generated;
 mod support;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Trial};
-use xtask::{Build, CommandExt, Project, Source, describe, files_under, with_timeout};
+use xtask::{Build, CommandExt, Guest, Language, Project, Source, describe, files_under, with_timeout};
 
-use crate::support::{dist_tree, scratch};
+use crate::support::{dist_tree, ends_with_pass, scratch, trial};
 
 struct Suite {
     folder: &'static str,
@@ -25,9 +29,17 @@ struct Suite {
 }
 
 const USUAL_ROUTES: &str = "plugin-O0 plugin-O2 opt-O0 opt-O2";
+const GUEST_ROUTES: &str = "lfortran-O0 lfortran-O1 lfortran-O3 ifx-O0 ifx-O2";
 
-const SUITES: [Suite; 5] = [
+/// What the older versions of LLVM run.
+const OLDER_SUITES: [Suite; 2] = [
+    Suite { folder: "tests/programs/hooks", routes: "plugin-O2 opt-O0", check: |build| prints_pass(build, &[]) },
+    Suite { folder: "tests/kernels", routes: "lfortran-O1", check: |build| prints_pass(build, &[]) },
+];
+
+const SUITES: [Suite; 6] = [
     Suite { folder: "tests/programs", routes: USUAL_ROUTES, check: |build| prints_pass(build, &[]) },
+    Suite { folder: "tests/kernels", routes: GUEST_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/errors", routes: USUAL_ROUTES, check: is_refused },
     Suite { folder: "tests/unchanged", routes: USUAL_ROUTES, check: is_left_unchanged },
     Suite { folder: "benches/kernels", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
@@ -35,33 +47,43 @@ const SUITES: [Suite; 5] = [
 ];
 
 fn main() -> Result<ExitCode> {
-    let root = Project::locate()?.root;
+    let project = Project::locate()?;
     let mut trials = generated::trials();
-    for suite in &SUITES {
-        for file in files_under(&root.join(suite.folder))? {
-            trials.extend(trials_of(&Source::read(&file)?, file.strip_prefix(&root)?, suite)?);
+    trials.extend(examples::trials());
+    let older = Guest::OLDER_LLVMS.into_iter().flat_map(|llvm| OLDER_SUITES.iter().map(move |it| (Some(llvm), it)));
+    for (llvm, suite) in SUITES.iter().map(|suite| (None, suite)).chain(older) {
+        // An example with a folder of its own has several files, and a test of its own.
+        let is_program =
+            |file: &PathBuf| suite.folder != "examples" || file.parent() == Some(&project.root.join("examples"));
+        for file in files_under(&project.root.join(suite.folder))?.into_iter().filter(is_program) {
+            trials.extend(trials_of(&Source::read(&file)?, file.strip_prefix(&project.root)?, suite, llvm)?);
         }
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
-fn trials_of(source: &Source, name: &Path, suite: &Suite) -> Result<Vec<Trial>> {
-    let routes = source.header_values("routes").next().unwrap_or(suite.routes);
-    ensure!(!routes.is_empty(), "{} has an empty list of routes", name.display());
+/// `llvm` is the older LLVM to use, if not the chosen one.
+fn trials_of(source: &Source, name: &Path, suite: &Suite, llvm: Option<Guest>) -> Result<Vec<Trial>> {
+    let usual = source.header_values("routes").next().unwrap_or(suite.routes);
+    ensure!(!usual.is_empty(), "{} has an empty list of routes", name.display());
+    let oldest: u32 = source.header_values("llvm").next().map_or(Ok(0), str::parse)?;
     let trial = |route: &str| {
-        let (source, route, check) = (source.clone(), route.to_owned(), suite.check);
-        Trial::test(format!("{}::{route}", name.display()), move || {
-            let build = dist_tree().and_then(|tree| Build::new(source, &route, tree, scratch()));
-            build.and_then(|build| build.test(check)).map_err(|error| format!("{error:#}").into())
-        })
+        let compiler = Guest::ALL.into_iter().find(|guest| route.starts_with(guest.name()));
+        let needs_flang = source.language == Language::Fortran && compiler.is_none();
+        let suits = |llvm: Guest| {
+            llvm.llvm_major() >= Some(oldest) && compiler != Some(Guest::Ifx) && (llvm.has_flang() || !needs_flang)
+        };
+        let (name, source, route, check) =
+            (format!("{}::{route}", name.display()), source.clone(), route.to_owned(), suite.check);
+        let test = move || Build::new(source, &route, dist_tree(llvm)?, scratch())?.test(check);
+        llvm.is_none_or(suits).then(|| trial(&name, llvm, compiler, test))
     };
-    Ok(routes.split_whitespace().map(trial).collect())
+    let routes = source.header_values("more routes").chain([usual]).flat_map(str::split_whitespace);
+    Ok(routes.filter_map(trial).collect())
 }
 
 fn prints_pass(build: &Build, args: &[&str]) -> Result<()> {
-    let output = build.run(args)?;
-    ensure!(output.lines().last().map(str::trim) == Some("PASS"), "the program did not print PASS last:\n{output}");
-    Ok(())
+    ends_with_pass(&build.run(args)?)
 }
 
 fn is_refused(build: &Build) -> Result<()> {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Language, Project, Source, Toolchain};
+use crate::{DEFAULT_LLVM_MAJOR, Language, Project, Source, Toolchain};
 
 /// A program that loads the plugin. Each knows it under a name of its own.
 #[derive(Clone, Copy)]
@@ -17,13 +17,20 @@ pub enum Host {
 
 pub struct DistTree {
     pub root: PathBuf,
+    /// Where cargo builds for this LLVM. Each version has its own, so that changing between them rebuilds nothing.
+    pub target: PathBuf,
     /// The LLVM that the tree is built for.
     pub toolchain: Toolchain,
+    pub project: Project,
 }
 
 impl DistTree {
     pub fn new(project: &Project, toolchain: Toolchain) -> Self {
-        Self { root: project.target.join("dist"), toolchain }
+        let target = match toolchain.major {
+            DEFAULT_LLVM_MAJOR => project.target.clone(),
+            major => project.target.join(format!("llvm-{major}")),
+        };
+        Self { root: target.join("dist"), target, toolchain, project: project.clone() }
     }
 
     pub fn plugin_name(&self, host: Host) -> String {
@@ -44,8 +51,12 @@ impl DistTree {
         self.plugin(Host::Flang).with_extension("cfg")
     }
 
+    pub fn headers(&self) -> PathBuf {
+        self.root.join("include")
+    }
+
     pub fn fortran_modules(&self) -> PathBuf {
-        self.root.join("include/EnzymeFortran")
+        self.headers().join("EnzymeFortran")
     }
 
     /// The flag that loads the plugin into `host`.
@@ -62,6 +73,11 @@ impl DistTree {
     /// The flag that loads the plugin into the compiler of `language`.
     pub fn compiler_flag(&self, language: Language) -> OsString {
         self.load_flag(if language == Language::Fortran { Host::Flang } else { Host::Clang })
+    }
+
+    /// The flag that gives clang the attributes, macros and headers as well as the passes.
+    pub fn front_end_flag(&self) -> OsString {
+        OsString::from_iter(["-fplugin=".into(), self.plugin(Host::Clang).into_os_string()])
     }
 
     /// Compiles `source` without the plugin. It runs in `folder`, where the program's own `.mod` files land.

@@ -2,6 +2,7 @@
 
 pub mod differential;
 mod dist_tree;
+mod guest;
 mod process;
 mod project;
 mod route;
@@ -9,6 +10,7 @@ mod source;
 mod toolchain;
 
 pub use dist_tree::{DistTree, Host};
+pub use guest::{ALL_COMPILERS, Guest};
 pub use process::{CommandExt, describe, with_timeout};
 pub use project::{Project, files_under};
 pub use route::Build;

@@ -28,6 +28,9 @@ enum Task {
     },
     /// Check formatting and lints, then run all tests
     Test {
+        /// Also test with Swift, ifx, and LLVM 20 and 21, which take several gigabytes to install
+        #[arg(long)]
+        all_compilers: bool,
         /// Arguments for `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<OsString>,
@@ -55,7 +58,10 @@ fn perform(task: Task) -> Result<()> {
     match task {
         Task::Run { file, args } => run::run(&project, &file, &args),
         // The arguments as typed: clap drops a leading `--`, which means something to `cargo test`.
-        Task::Test { .. } => test::test(&project, &env::args_os().skip(2).collect::<Vec<_>>()),
+        Task::Test { all_compilers, .. } => {
+            let args: Vec<_> = env::args_os().skip(2 + usize::from(all_compilers)).collect();
+            test::test(&project, all_compilers, &args)
+        }
         Task::Dist => dist::dist(&project, setup::toolchain(&[])?).map(|tree| println!("{}", tree.root.display())),
         Task::Bench(options) => bench::bench(&project, &options),
         Task::Fuzz(options) => fuzz::fuzz(&project, &options),

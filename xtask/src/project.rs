@@ -9,6 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::CommandExt;
 
+#[derive(Clone)]
 pub struct Project {
     pub root: PathBuf,
     pub target: PathBuf,

@@ -1,27 +1,42 @@
 //! Builds one program with the dist tree, by one of the routes that users take, in a folder of its own.
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tempfile::TempDir;
 
-use crate::{CommandExt, DistTree, Host, Language, Source, Tool, with_timeout};
+use crate::{CommandExt, DistTree, Guest, Host, Language, Source, Tool, with_timeout};
 
 const PASSES: &str = "-passes=preserve-nvvm,enzyme,preserve-nvvm-end";
 
 /// Where the plugin runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Route {
     /// In the compiler.
     Plugin,
+    /// In clang, which is given `-fplugin` and nothing else.
+    FrontEnd,
     /// In `opt`, on IR that the compiler has already optimised.
     Opt,
-    /// In the linker.
-    Lto,
+    /// In `opt`, on the IR of another Fortran compiler.
+    Guest(Guest),
+    /// In the linker, with this flag.
+    Lto(&'static str),
 }
+
+const ROUTES: [(&str, Route); 7] = [
+    ("plugin", Route::Plugin),
+    ("fplugin", Route::FrontEnd),
+    ("opt", Route::Opt),
+    ("lfortran", Route::Guest(Guest::LFortran)),
+    ("ifx", Route::Guest(Guest::Ifx)),
+    ("lto", Route::Lto("-flto")),
+    ("thin", Route::Lto("-flto=thin")),
+];
 
 pub struct Build<'a> {
     pub source: Source,
@@ -36,12 +51,8 @@ pub struct Build<'a> {
 impl<'a> Build<'a> {
     /// `route` is a route and an optimisation level, such as `opt-O2`. The build's folder is made in `scratch`.
     pub fn new(mut source: Source, route: &str, tree: &'a DistTree, scratch: &Path) -> Result<Self> {
-        let (route, level) = match route.split_once("-O") {
-            Some(("plugin", level)) => (Route::Plugin, level),
-            Some(("opt", level)) => (Route::Opt, level),
-            Some(("lto", level)) => (Route::Lto, level),
-            _ => bail!("the route {route} is not plugin-O<n>, opt-O<n> or lto-O<n>"),
-        };
+        let (name, level) = route.split_once("-O").with_context(|| format!("the route {route} has no -O<n>"))?;
+        let route = ROUTES.iter().find(|(it, _)| *it == name).with_context(|| format!("there is no route {name}"))?.1;
         source.flags.insert(0, format!("-O{level}"));
         fs::create_dir_all(scratch)?;
         let folder = TempDir::with_prefix_in(format!("{}-", source.name()), scratch)?;
@@ -64,10 +75,10 @@ impl<'a> Build<'a> {
         let (differentiation, product) = self.differentiation()?;
         self.succeed(&differentiation)?;
         let executable = match self.route {
-            Route::Lto => product,
-            Route::Plugin | Route::Opt => {
+            Route::Lto(_) => product,
+            _ => {
                 let executable = self.file("program");
-                self.succeed(&self.linker(&product, &executable))?;
+                self.succeed(&self.linker(&product, &executable)?)?;
                 executable
             }
         };
@@ -78,28 +89,28 @@ impl<'a> Build<'a> {
     pub fn differentiation(&self) -> Result<(Command, PathBuf)> {
         let object = self.file("program.o");
         match self.route {
-            Route::Plugin => {
+            Route::Plugin | Route::FrontEnd => {
                 let mut compiler = self.compiler(&object);
-                compiler.arg("-c").arg(self.tree.compiler_flag(self.source.language));
+                compiler.arg("-c").arg(self.plugin_flag());
                 Ok((compiler, object))
             }
-            Route::Opt => {
+            Route::Opt | Route::Guest(_) => {
                 let differentiated = self.file("differentiated.ll");
                 let mut opt = self.opt(&self.plain_ir()?, &differentiated);
                 opt.arg(self.tree.load_flag(Host::Opt)).arg(PASSES);
                 Ok((opt, differentiated))
             }
-            Route::Lto => {
+            Route::Lto(kind) => {
                 let flags = match self.source.language {
                     Language::Fortran => vec!["--config".into(), self.tree.flang_config().into_os_string()],
                     language => {
                         vec![self.tree.compiler_flag(language), "-fuse-ld=lld".into(), self.tree.load_flag(Host::Lld)]
                     }
                 };
-                self.succeed(self.compiler(&object).args(["-c", "-flto"]).args(&flags))?;
+                self.succeed(self.compiler(&object).args(["-c", kind]).args(&flags))?;
                 let executable = self.file("program");
-                let mut linker = self.linker(&object, &executable);
-                linker.arg("-flto").args(&flags);
+                let mut linker = self.linker(&object, &executable)?;
+                linker.arg(kind).args(&flags);
                 Ok((linker, executable))
             }
         }
@@ -108,40 +119,91 @@ impl<'a> Build<'a> {
     /// Two files of text IR from the same tool, which differ only by what the plugin did.
     pub fn ir_without_and_with_plugin(&self) -> Result<[PathBuf; 2]> {
         match self.route {
-            Route::Plugin => {
+            Route::Plugin | Route::FrontEnd => {
                 let with = self.file("with-plugin.ll");
-                self.succeed(
-                    self.compiler(&with).args(["-S", "-emit-llvm"]).arg(self.tree.compiler_flag(self.source.language)),
-                )?;
+                self.succeed(self.compiler(&with).args(["-S", "-emit-llvm"]).arg(self.plugin_flag()))?;
                 Ok([self.plain_ir()?, with])
             }
-            Route::Opt => {
+            Route::Opt | Route::Guest(_) => {
                 let (differentiation, with) = self.differentiation()?;
                 self.succeed(&differentiation)?;
                 let without = self.file("reprinted.ll");
                 self.succeed(&self.opt(&self.plain_ir()?, &without))?;
                 Ok([without, with])
             }
-            Route::Lto => bail!("the linker writes no IR to compare"),
+            Route::Lto(_) => bail!("the linker writes no IR to compare"),
+        }
+    }
+
+    fn plugin_flag(&self) -> OsString {
+        match self.route {
+            Route::FrontEnd => self.tree.front_end_flag(),
+            _ => self.tree.compiler_flag(self.source.language),
         }
     }
 
     fn plain_ir(&self) -> Result<PathBuf> {
         let ir = self.file("plain.ll");
-        self.succeed(self.compiler(&ir).args(["-S", "-emit-llvm"]))?;
+        match self.route {
+            Route::Guest(guest) => self.guest_ir(guest, &ir)?,
+            _ => _ = self.succeed(self.compiler(&ir).args(["-S", "-emit-llvm"]))?,
+        }
         Ok(ir)
+    }
+
+    /// The source's IR, merged with that of the C files in its `with:` lines.
+    fn guest_ir(&self, guest: Guest, merged: &Path) -> Result<()> {
+        let (toolchain, own) = (&self.tree.toolchain, self.file("guest.bc"));
+        let (level, flags) = self.source.flags.split_first().expect("the level is the first flag");
+        if guest == Guest::Ifx {
+            self.succeed(self.guest(guest).arg("-c").arg(self.tree.project.root.join("fortran/enzyme.f90")))?;
+            let flags = ["-nostandard-realloc-lhs", "-fp-model=precise", "-flto", "-c", "-o"];
+            self.succeed(self.guest(guest).arg(&self.source.path).args(&self.source.flags).args(flags).arg(&own))?;
+        } else {
+            let text = self.file("guest.ll");
+            fs::write(&text, self.succeed(self.guest(guest).arg(&self.source.path).args(flags).arg("--show-llvm"))?)?;
+            self.succeed(toolchain.command(Tool::Opt).arg(text).args([level, "-o"]).arg(&own))?;
+        }
+        let mut link = toolchain.command(Tool::LlvmLink);
+        for (index, file) in self.source.header_values("with").enumerate() {
+            let (file, ir) = (self.source.path.with_file_name(file), self.file(&format!("with-{index}.bc")));
+            self.succeed(toolchain.command(Tool::Clang).arg(file).args(["-O1", "-c", "-emit-llvm", "-o"]).arg(&ir))?;
+            link.arg(ir);
+        }
+        self.succeed(link.arg(own).args(["-S", "-o"]).arg(merged)).map(drop)
+    }
+
+    fn guest(&self, guest: Guest) -> Command {
+        guest.command(&self.tree.project, guest.name(), self.folder.path())
     }
 
     fn compiler(&self, output: &Path) -> Command {
         let mut compiler = self.tree.compile(&self.source, self.folder.path());
+        if self.route != Route::FrontEnd {
+            compiler.arg("-I").arg(self.tree.headers());
+        }
         compiler.arg("-o").arg(output);
         compiler
     }
 
-    fn linker(&self, input: &Path, executable: &Path) -> Command {
-        let mut linker = self.tree.link(&self.source, input, executable);
-        linker.args(&self.objects);
-        linker
+    /// Runs any step that comes between differentiating and linking.
+    fn linker(&self, input: &Path, executable: &Path) -> Result<Command> {
+        let Route::Guest(guest) = self.route else {
+            let mut linker = self.tree.link(&self.source, input, executable);
+            linker.args(&self.objects);
+            return Ok(linker);
+        };
+        let (clang, object) = (|| self.tree.toolchain.command(Tool::Clang), self.file("program.o"));
+        self.succeed(clang().arg(input).args([&self.source.flags[0], "-c", "-o"]).arg(&object))?;
+        let mut linker = if guest == Guest::Ifx { self.guest(guest) } else { clang() };
+        linker.arg(object).arg("-o").arg(executable);
+        match guest {
+            Guest::Ifx => {
+                linker.arg("-static-intel").args(self.source.header_values("with").next().map(|_| "-nofor-main"))
+            }
+            _ => linker.arg(Guest::lfortran_runtime(&self.tree.project)).arg("-lm"),
+        };
+        Ok(linker)
     }
 
     fn opt(&self, input: &Path, output: &Path) -> Command {

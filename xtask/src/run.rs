@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use xtask::{CommandExt, Project, Source};
+use xtask::{CommandExt, Host, Language, Project, Source};
 
 use crate::{dist, setup};
 
@@ -22,7 +22,7 @@ pub fn run(project: &Project, file: &Path, args: &[OsString]) -> Result<()> {
     fs::create_dir_all(&folder)?;
     let executable = folder.join(source.name());
     tree.compile(&source, &folder)
-        .arg(tree.compiler_flag(source.language))
+        .arg(if source.language == Language::Fortran { tree.load_flag(Host::Flang) } else { tree.front_end_flag() })
         .args(["-lm", "-o"])
         .arg(&executable)
         .run()?;

@@ -1,31 +1,95 @@
 //! Installs what a task needs and the machine lacks, saying so first.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
-use xtask::{CommandExt, DEFAULT_LLVM_MAJOR, Project, Toolchain};
+use xtask::{CommandExt, DEFAULT_LLVM_MAJOR, Guest, Project, Toolchain};
 
 /// The Debian package that [`python`] needs.
 pub const PYTHON_PACKAGE: &str = "python3-venv";
 
-/// Finds LLVM. On Debian 12 and 13 it first installs `task_packages`, and LLVM too unless `LLVM_CONFIG` names one.
+/// Finds LLVM. On Debian 12 and 13 it first installs `task_packages`, and LLVM too unless `LLVM_CONFIG` is a path.
 pub fn toolchain(task_packages: &[&str]) -> Result<Toolchain> {
-    if fs::read_to_string("/etc/os-release").is_ok_and(|release| is_supported_debian(&release)) {
-        let mut packages: Vec<_> = ["g++"].iter().chain(task_packages).map(ToString::to_string).collect();
-        if env::var_os("LLVM_CONFIG").is_none() {
-            let llvm = ["flang-N", "clang-N", "lld-N", "llvm-N-dev", "libomp-N-dev", "libclang-rt-N-dev"];
-            packages.extend(llvm.map(|package| package.replace('N', &DEFAULT_LLVM_MAJOR.to_string())));
-        }
-        packages.retain(|package| !is_installed(package));
-        if !packages.is_empty() {
-            eprintln!("Installing with apt-get: {}", packages.join(" "));
-            apt_get()?.arg("update").run()?;
-            apt_get()?.args(["install", "--yes", "--no-install-recommends"]).args(&packages).run()?;
+    let config = Toolchain::chosen_config();
+    let major = config.to_str().and_then(|name| name.strip_prefix("llvm-config-")?.parse().ok());
+    let mut packages = major.map(llvm_packages).unwrap_or_default();
+    packages.extend(["g++"].iter().chain(task_packages).map(ToString::to_string));
+    debian(packages)?;
+    Toolchain::find()
+}
+
+/// Makes sure of a compiler that the tests run beside the chosen LLVM.
+pub fn guest(project: &Project, guest: Guest) -> Result<()> {
+    let folder = guest.folder(project);
+    let from_conda = |specs: &[String]| install_once(&folder, &specs.join(" "), || conda(&folder, specs));
+    match guest {
+        Guest::Llvm19 => debian(llvm_packages(19)),
+        Guest::Llvm20 => from_conda(&conda_llvm("20.1.8")),
+        Guest::Llvm21 => from_conda(&conda_llvm("21.1.8")),
+        Guest::LFortran => from_conda(&["lfortran=0.60.0".into()]),
+        Guest::Ifx => from_conda(&["ifx_impl_linux-64=2026.2.0".into()]),
+        Guest::Swift => {
+            debian(vec!["debootstrap".into(), "bubblewrap".into()])?;
+            install_once(&folder, "Debian 13 with swiftlang", || swift(&folder))
         }
     }
-    Toolchain::find()
+}
+
+fn llvm_packages(major: u32) -> Vec<String> {
+    // Only one version of libomp can be installed.
+    let openmp = (major == DEFAULT_LLVM_MAJOR).then_some("libomp-N-dev");
+    let packages = ["flang-N", "clang-N", "lld-N", "llvm-N-dev", "libclang-N-dev", "libclang-rt-N-dev"];
+    packages.into_iter().chain(openmp).map(|package| package.replace('N', &major.to_string())).collect()
+}
+
+fn conda_llvm(version: &str) -> [String; 3] {
+    [format!("llvmdev={version}"), format!("clangdev={version}=default*"), format!("lld={version}")]
+}
+
+/// Does nothing on another system, where the missing tool is reported when it is needed.
+fn debian(mut packages: Vec<String>) -> Result<()> {
+    let is_debian = fs::read_to_string("/etc/os-release").is_ok_and(|release| is_supported_debian(&release));
+    packages.retain(|package| is_debian && !is_installed(package));
+    if !packages.is_empty() {
+        eprintln!("Installing with apt-get: {}", packages.join(" "));
+        as_root()?.args(["apt-get", "update"]).run()?;
+        as_root()?.args(APT_INSTALL).args(&packages).run()?;
+    }
+    Ok(())
+}
+
+const APT_INSTALL: [&str; 5] = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove"];
+
+/// The receipt is written last, so that an installation that was interrupted or is out of date is done again.
+fn install_once(folder: &Path, contents: &str, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    let receipt = folder.with_extension("installed");
+    if !folder.exists() || fs::read_to_string(&receipt).ok().as_deref() != Some(contents) {
+        eprintln!("Installing into {}: {contents}", folder.display());
+        fs::create_dir_all(folder.parent().context("the tools have no folder")?)?;
+        install()?;
+        fs::write(receipt, contents)?;
+    }
+    Ok(())
+}
+
+fn conda(folder: &Path, specs: &[String]) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(folder).args(specs);
+    micromamba.run().context("this comes from conda-forge, which needs micromamba on the PATH")
+}
+
+/// Debian 12 has no Swift, so it gets a small Debian 13 of its own.
+fn swift(root: &Path) -> Result<()> {
+    if !root.join("etc/debian_version").exists() || root.join("debootstrap").exists() {
+        as_root()?.args(["debootstrap", "--variant=minbase", "trixie"]).arg(root).read()?;
+    }
+    let packages = ["swiftlang", "swiftlang-dev", "libc6-dev", "libstdc++-14-dev", "binutils", "binutils-gold"];
+    as_root()?.arg("chroot").arg(root).args(APT_INSTALL).args(packages).read().map(drop)
 }
 
 /// Makes sure of rustfmt and clippy.
@@ -72,11 +136,11 @@ fn is_installed(package: &str) -> bool {
     status.is_ok_and(|status| status.lines().any(|line| line == "installed"))
 }
 
-fn apt_get() -> Result<Command> {
+fn as_root() -> Result<Command> {
     let is_root = Command::new("id").arg("-u").read()? == "0";
     // Both programs take variables before the command; sudo would drop an inherited one.
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
-    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
+    command.arg("DEBIAN_FRONTEND=noninteractive");
     Ok(command)
 }
 

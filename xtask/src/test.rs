@@ -4,18 +4,26 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
-use xtask::{CommandExt, Project, files_under};
+use xtask::{ALL_COMPILERS, CommandExt, Guest, Project, Toolchain, files_under};
 
 use crate::{dist, setup};
 
 const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 
-pub fn test(project: &Project, cargo_test_args: &[OsString]) -> Result<()> {
+pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]) -> Result<()> {
     let toolchain = setup::toolchain(&[setup::PYTHON_PACKAGE, "libeigen3-dev"])?;
     lint_rust(project)?;
     lint_python(project)?;
     dist::dist(project, toolchain)?;
-    project.cargo().args(["test", "--release", "--workspace"]).args(cargo_test_args).run()
+    for guest in Guest::ALL.into_iter().filter(|guest| all_compilers || guest.is_routine()) {
+        setup::guest(project, guest)?;
+        if let Some(config) = guest.llvm_config(project) {
+            dist::dist(project, Toolchain::of(config)?)?;
+        }
+    }
+    let mut cargo = project.cargo();
+    cargo.envs(all_compilers.then_some((ALL_COMPILERS, "1")));
+    cargo.args(["test", "--release", "--workspace"]).args(cargo_test_args).run()
 }
 
 fn lint_rust(project: &Project) -> Result<()> {

@@ -1,10 +1,11 @@
 //! The LLVM installation that `llvm-config` describes.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::CommandExt;
 
@@ -18,13 +19,10 @@ pub enum Tool {
     ClangCxx,
     Opt,
     Llc,
-    Lld,
     LlvmLink,
 }
 
 impl Tool {
-    const ALL: [Self; 7] = [Self::Flang, Self::Clang, Self::ClangCxx, Self::Opt, Self::Llc, Self::Lld, Self::LlvmLink];
-
     fn file_name(self, llvm_major: u32) -> &'static str {
         match self {
             Self::Flang if llvm_major < 20 => "flang-new",
@@ -33,40 +31,55 @@ impl Tool {
             Self::ClangCxx => "clang++",
             Self::Opt => "opt",
             Self::Llc => "llc",
-            Self::Lld => "ld.lld",
             Self::LlvmLink => "llvm-link",
         }
     }
 }
 
-/// An installation in which every [`Tool`] exists.
 pub struct Toolchain {
     pub version: String,
     pub major: u32,
+    /// Its `llvm-config`.
+    pub config: OsString,
     bin: PathBuf,
 }
 
 impl Toolchain {
+    /// The `llvm-config` of the LLVM that the user chose.
+    pub fn chosen_config() -> OsString {
+        env::var_os("LLVM_CONFIG").unwrap_or_else(|| format!("llvm-config-{DEFAULT_LLVM_MAJOR}").into())
+    }
+
     pub fn find() -> Result<Self> {
-        let config = env::var_os("LLVM_CONFIG").unwrap_or_else(|| format!("llvm-config-{DEFAULT_LLVM_MAJOR}").into());
-        let ask = |question| Command::new(&config).arg(question).read();
-        let version = ask("--version").with_context(|| {
+        Self::of(Self::chosen_config()).with_context(|| {
             format!(
                 "LLVM is missing: install LLVM {DEFAULT_LLVM_MAJOR} with its headers, flang, clang and lld, \
                  and set LLVM_CONFIG to its llvm-config"
             )
-        })?;
+        })
+    }
+
+    pub fn of(config: OsString) -> Result<Self> {
+        let ask = |question| Command::new(&config).arg(question).read();
+        let (version, bin) = (ask("--version")?, ask("--bindir")?.into());
         let major = version.split('.').next().and_then(|major| major.parse().ok());
         let major = major.with_context(|| format!("{} gave the version {version:?}", config.display()))?;
-        let bin = PathBuf::from(ask("--bindir")?);
+        Ok(Self { version, major, config, bin })
+    }
 
-        let names = Tool::ALL.map(|tool| tool.file_name(major));
-        let missing: Vec<_> = names.into_iter().filter(|name| !bin.join(name).exists()).collect();
-        ensure!(missing.is_empty(), "LLVM {version} in {} lacks {}", bin.display(), missing.join(", "));
-        Ok(Self { version, major, bin })
+    pub fn ask(&self, question: &str) -> Result<String> {
+        Command::new(&self.config).arg(question).read()
+    }
+
+    pub fn has(&self, tool: Tool) -> bool {
+        self.path(tool).exists()
     }
 
     pub fn command(&self, tool: Tool) -> Command {
-        Command::new(self.bin.join(tool.file_name(self.major)))
+        Command::new(self.path(tool))
+    }
+
+    fn path(&self, tool: Tool) -> PathBuf {
+        self.bin.join(tool.file_name(self.major))
     }
 }
