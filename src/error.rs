@@ -13,7 +13,9 @@ pub enum Problem {
     UnknownProcedure(String),
     #[error("derivatives pass through the runtime routine `{0}`, which has no rule yet. Write the operation as a loop")]
     UnknownRuntime(String),
-    #[error("derivatives pass through a call whose target is not known. Call the procedure by its name")]
+    #[error(
+        "derivatives pass through a call of a procedure that is not in this file. If it is in another, build both with -flto"
+    )]
     IndirectCall,
     #[error("derivatives pass through inline assembly. Write it in the source language, or register a rule for it")]
     Assembly,
@@ -31,6 +33,15 @@ pub enum Problem {
     UntypedBlock,
     #[error("floating-point data is reached through a pointer made from an integer. Keep the pointer as a pointer")]
     ForgedPointer,
+    #[error(
+        "argument {0} of a procedure with a custom rule can be constant, and the size of the shadow that the rule needs \
+         for it is not known. Give that argument a shadow in the hook call"
+    )]
+    RuleNeedsShadow(usize),
+    #[error("{0}")]
+    BadRule(String),
+    #[error("derivatives pass through global or constant memory, so enzyme_nofree cannot be used. Record a new tape")]
+    HiddenReplay,
 }
 
 impl Problem {

@@ -42,21 +42,38 @@ type Flow = DiGraphMap<Node, (), rustc_hash::FxBuildHasher>;
 pub struct Activity {
     active: Set<Node>,
     shadows: Map<Class, Shadowing>,
+    /// The opaque instructions that stop the program, because derivatives would pass through them.
+    stops: Set<External>,
 }
 
 impl Activity {
     pub fn analyse(program: &Program, memory: &Memory, interface: &Interface) -> Result<Activity, Vec<Fault>> {
-        let mut flow = Tracer { program, memory, graph: Flow::default(), overlapping: Vec::new() };
+        let mut flow =
+            Tracer { program, memory, graph: Flow::default(), overlapping: Vec::new(), inactive: Set::default() };
         flow.boundary(interface);
         program.walk(|_, stmt| flow.stmt(stmt));
         let (graph, reversed) = (&flow.graph, Reversed(&flow.graph));
         let varied: Set<Node> = Dfs::new(graph, Node::Inputs).iter(graph).collect();
         let active = Dfs::new(reversed, Node::Outputs).iter(reversed).filter(|node| varied.contains(node)).collect();
-        let mut activity = Activity { active, shadows: Map::default() };
+        let mut activity = Activity { active, shadows: Map::default(), stops: Set::default() };
         activity.choose_shadows(program, memory, &flow.overlapping);
         let mut faults = Vec::new();
-        program.walk(|_, stmt| faults.extend(activity.fault(program, memory, stmt).map(|it| it.at(stmt.origin))));
+        program.walk(|_, stmt| match (stmt.op, activity.fault(program, memory, stmt)) {
+            (Op::Opaque(external), Some(_)) if interface.fails_late || program.unmatched.contains(&external) => {
+                activity.stops.insert(external);
+            }
+            (_, problem) => faults.extend(problem.map(|problem| problem.at(stmt.origin))),
+        });
         if faults.is_empty() { Ok(activity) } else { Err(faults) }
+    }
+
+    pub fn stops(&self, external: External) -> bool {
+        self.stops.contains(&external)
+    }
+
+    /// Whether anything that an opaque instruction reads has a derivative that matters.
+    pub fn passes_through(&self, external: External) -> bool {
+        self.active.contains(&Node::Opaque(external))
     }
 
     pub fn is_active(&self, value: Value) -> bool {
@@ -72,15 +89,19 @@ impl Activity {
     }
 
     fn choose_shadows(&mut self, program: &Program, memory: &Memory, overlapping: &[Class]) {
-        let mut stored: Map<Class, Vec<Value>> = Map::default();
+        let (mut stored, mut pending) = (Map::<Class, Vec<Value>>::default(), Vec::new());
         program.walk(|_, stmt| {
             if let (Op::Store, Some(class)) = (stmt.op, stmt.args.first().and_then(|&it| memory.class(it))) {
                 stored.entry(class).or_default().push(stmt.args[1]);
             }
+            // A rule expects a shadow for every pointer, which memory of our own can be given.
+            if matches!(stmt.op, Op::Opaque(it) if program.rules.contains_key(&it) && self.passes_through(it)) {
+                let classes = stmt.args.iter().chain(&stmt.results).filter_map(|&pointer| memory.class(pointer));
+                pending.extend(classes.filter(|&class| !memory.sources(class).contains(Sources::FOREIGN)));
+            }
         });
         let stores = |class| stored.get(&class).into_iter().flatten().copied();
         let mut holders: Map<Class, Vec<Class>> = Map::default();
-        let mut pending = Vec::new();
         for (class, node) in memory.classes.all() {
             // A user's shadow of constant integers need not exist, unless the user must be able to free it.
             let is_mirrored = node.sources.contains(Sources::GIVEN)
@@ -119,6 +140,7 @@ impl Activity {
         match stmt.op {
             // Statements on the way to a stop are not labelled, and need no derivative.
             _ if stmt.places.is_none() => None,
+            Op::Opaque(external) if program.rules.contains_key(&external) => None,
             Op::Opaque(external) => {
                 let effects = &program.externals[external];
                 let mut written =
@@ -126,7 +148,7 @@ impl Activity {
                 let is_float = |class: Class| memory.classes[class].fields.values().any(|field| field.float.is_some());
                 let overwrites =
                     effects.may_write_floats && written.any(|it| self.has_active_floats(it) && is_float(it));
-                (self.active.contains(&Node::Opaque(external)) || overwrites).then(|| effects.problem())
+                (self.passes_through(external) || overwrites).then(|| effects.problem())
             }
             Op::Copy | Op::Fill => {
                 class.filter(|&class| self.shadows.contains_key(&class)).map(|_| Problem::UntypedBlock)
@@ -144,6 +166,7 @@ struct Tracer<'a> {
     memory: &'a Memory,
     graph: Flow,
     overlapping: Vec<Class>,
+    inactive: Set<Class>,
 }
 
 impl Tracer<'_> {
@@ -178,11 +201,17 @@ impl Tracer<'_> {
         for (func, function) in &program.functions {
             self.values(&function.body.yields, &memory.returns[func]);
         }
-        let has = |test: fn(&Effects) -> bool| program.externals.values().any(test);
+        let has = |test: fn(&Effects) -> bool| program.externals.values().any(|it| test(it) && !it.is_passive);
         let (is_read, is_written) = (has(|it| it.reads_globals), has(|it| it.writes_globals));
         let mut has_wild = false;
+        let symbols = memory.symbols.iter().filter(|&(&symbol, _)| program.symbols[symbol].is_inactive);
+        let inactive = symbols.map(|(_, &cell)| memory.classes.find(cell).class);
+        self.inactive = inactive.filter(|&class| memory.classes[class].objects == 1).collect();
         for (class, node) in memory.classes.all().filter(|(_, it)| it.fields.values().any(|it| it.float.is_some())) {
             let floats = Node::Floats(class);
+            if self.inactive.contains(&class) {
+                continue;
+            }
             if node.sources.contains(Sources::GIVEN) {
                 self.edge(Node::Inputs, floats);
                 self.edge(floats, Node::Outputs);
@@ -208,7 +237,7 @@ impl Tracer<'_> {
     }
 
     fn content(&self, stmt: &Stmt) -> Option<Node> {
-        let class = self.memory.class(stmt.args[0])?;
+        let class = self.memory.class(stmt.args[0]).filter(|class| !self.inactive.contains(class))?;
         match self.program.values.ty(stmt.accessed()) {
             Type::Float(_) => Some(Node::Floats(class)),
             Type::Int(_) => Some(Node::Bits(class)),
@@ -255,6 +284,11 @@ impl Tracer<'_> {
     fn opaque(&mut self, stmt: &Stmt, external: External) {
         let (effects, inside, memory) = (&self.program.externals[external], Node::Opaque(external), self.memory);
         let classes = |arg, reach: Reach| memory.within(arg, reach).into_iter();
+        // Whatever becomes of the results, a rule must run, and an unmatched call must not.
+        let is_unmatched = self.program.unmatched.contains(&external);
+        if is_unmatched || self.program.rules.contains_key(&external) {
+            self.edge(inside, Node::Outputs);
+        }
         for (index, &arg) in stmt.args.iter().enumerate() {
             self.edge(Node::Value(arg), inside);
             for class in classes(arg, effects.read(index)) {
@@ -264,12 +298,15 @@ impl Tracer<'_> {
                     self.edge(Node::Inputs, Node::Floats(class));
                 }
             }
-            for class in classes(arg, effects.write(index)) {
+            for class in classes(arg, effects.write(index)).filter(|_| !is_unmatched) {
                 self.edge(inside, Node::Floats(class));
                 if memory.sources(class).contains(Sources::GIVEN) && !memory.classes[class].is_integral() {
                     self.edge(Node::Floats(class), Node::Outputs);
                 }
             }
+        }
+        if is_unmatched {
+            return;
         }
         for &result in &stmt.results {
             self.edge(inside, Node::Value(result));
@@ -278,7 +315,7 @@ impl Tracer<'_> {
         if effects.reads_globals {
             self.edge(Node::World, inside);
         }
-        if effects.writes_globals {
+        if effects.writes_globals && !self.program.rules.contains_key(&external) {
             self.edge(inside, Node::World);
         }
     }

@@ -136,6 +136,9 @@ impl Solver<'_> {
         self.memory.symbols.insert(symbol, cell);
         let mut sources = Sources::FOREIGN;
         sources.set(Sources::UNSIZED, global.bytes.is_none());
+        if global.shadow.is_some() {
+            sources = Sources::GIVEN;
+        }
         if !global.is_constant {
             sources |= Sources::OPEN;
             sources.set(Sources::ADDRESSABLE, global.is_addressable);
@@ -319,6 +322,9 @@ impl Solver<'_> {
                 Some(index) => {
                     self.same(result, stmt.args[index]);
                     self.memory.classes.fold(cell, 1);
+                }
+                None if matches!(stmt.op, Op::Opaque(it) if self.program.rules.contains_key(&it)) => {
+                    self.object(cell, Sources::LOCAL | Sources::MEASURED);
                 }
                 None => {
                     let mut sources = Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN;

@@ -13,6 +13,10 @@ pub struct Interface {
     pub active_results: Vec<bool>,
     /// Whether the user may pass a pointer as its own shadow, to mean that it is constant.
     pub has_runtime_activity: bool,
+    /// How many derivatives are carried at once.
+    pub width: usize,
+    /// Whether a missing derivative stops the program when it is reached, rather than the build.
+    pub fails_late: bool,
 }
 
 #[derive(Clone, Copy, Default)]

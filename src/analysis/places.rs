@@ -13,13 +13,13 @@ use crate::ir::*;
 pub struct Places {
     /// The place of each field of each class.
     fields: BTreeMap<(Class, i64), Place>,
-    tangents: Map<Place, Place>,
+    tangents: Map<(Place, usize), Place>,
     count: usize,
 }
 
 impl Places {
     /// Finds the places of `program` and labels its statements.
-    pub fn label(program: &mut Program, memory: &Memory) -> Places {
+    pub fn label(program: &mut Program, memory: &Memory, width: usize) -> Places {
         let fields = partition(memory);
         let mut places = Places { count: fields.len(), fields, tangents: Map::default() };
         let mut summaries: SecondaryMap<Func, BTreeSet<Place>> = SecondaryMap::new();
@@ -50,7 +50,8 @@ impl Places {
                 }
             });
         }
-        places.assign_tangents(memory, &summaries[Program::ROOT]);
+        let common = places.fresh();
+        (0..width).for_each(|lane| places.assign_tangents(memory, &summaries[Program::ROOT], lane, common));
         places
     }
 
@@ -60,27 +61,26 @@ impl Places {
         Place::new(self.count)
     }
 
-    /// Where the derivatives of the floats in `place` are.
-    pub fn tangent(&self, place: Place) -> Place {
-        self.tangents.get(&place).copied().unwrap_or(place)
+    /// Where one lane's derivatives of the floats in `place` are.
+    pub fn tangent(&self, place: Place, lane: usize) -> Place {
+        self.tangents.get(&(place, lane)).copied().unwrap_or(place)
     }
 
     /// Arguments that are only read may be one array with one shadow, so their tangents share a place.
-    fn assign_tangents(&mut self, memory: &Memory, written: &BTreeSet<Place>) {
-        let common = self.fresh();
+    fn assign_tangents(&mut self, memory: &Memory, written: &BTreeSet<Place>, lane: usize, common: Place) {
         for ((class, _), place) in self.fields.clone() {
             let is_sole = memory.classes[class].objects == 1 && !memory.sources(class).contains(Sources::WILD);
             let is_handed_in = memory.sources(class).intersects(Sources::GIVEN | Sources::UNSIZED);
             if is_handed_in && !(is_sole && written.contains(&place)) {
-                self.tangents.insert(place, common);
-            } else if !self.tangents.contains_key(&place) {
+                self.tangents.insert((place, lane), common);
+            } else if !self.tangents.contains_key(&(place, lane)) {
                 let own = self.fresh();
-                self.tangents.insert(place, own);
+                self.tangents.insert((place, lane), own);
             }
         }
     }
 
-    fn of_class(&self, class: Class) -> impl Iterator<Item = Place> {
+    pub fn of_class(&self, class: Class) -> impl Iterator<Item = Place> {
         self.fields.range((class, i64::MIN)..=(class, i64::MAX)).map(|(_, &place)| place)
     }
 
@@ -98,7 +98,11 @@ impl Places {
                 let mut classes: Vec<Class> =
                     stmt.args.iter().enumerate().flat_map(|(at, &arg)| memory.within(arg, effects.write(at))).collect();
                 if effects.writes_globals {
-                    let is_exposed = |sources: Sources| sources.intersects(Sources::EXPOSED | Sources::WILD);
+                    // Even an internal variable can be written, by a procedure of this module that is not lifted.
+                    let is_exposed = |it: Sources| {
+                        it.intersects(Sources::EXPOSED | Sources::WILD)
+                            || it.contains(Sources::FOREIGN | Sources::OPEN) && !it.contains(Sources::UNSIZED)
+                    };
                     classes.extend(memory.classes.all().filter(|(_, it)| is_exposed(it.sources)).map(|(it, _)| it));
                 }
                 classes.into_iter().flat_map(|class| self.of_class(class)).collect()

@@ -1,29 +1,43 @@
 //! Differentiation. Forward mode is linearization; reverse mode is linearization, then transposition.
 
 mod linearize;
+mod opaque;
+mod retrace;
 mod scalar;
+mod shadows;
+mod sweeps;
 mod transpose;
 
 use crate::analysis::Interface;
 use crate::analysis::activity::Activity;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::error::Fault;
+use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::tape::{self, Tape};
 use crate::{loops, normalize};
 
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Mode {
     Forward,
     Reverse,
+    /// One sweep by itself. The halves of one primal agree on the tape, because they plan it alike.
+    Split(Half),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Half {
+    Record,
+    Reverse,
+    Forward,
 }
 
 /// Replaces `program` with its derivative.
 ///
-/// The root's parameters are followed by one more for each active one: a tangent for a float, otherwise a shadow. Its
-/// results are followed likewise. Reverse mode then exchanges the roles of the tangents: those of the results become
-/// the last parameters, and those of the parameters the last results.
+/// The root's parameters are followed by a companion in each lane for each active one: a tangent for a float, otherwise
+/// a shadow. Its results are followed likewise. A tape moves the tangents: the first sweep has none, and a second sweep
+/// takes its own after the other parameters and returns only its own. In reverse, those are the results' and the
+/// parameters' the other way round. The halves of split mode return and take the tape last.
 pub fn differentiate(
     program: &mut Program,
     interface: &Interface,
@@ -34,16 +48,19 @@ pub fn differentiate(
     normalize::normalize(program, interface);
     check(program, "normalizing");
     let memory = Memory::analyse(program, interface);
-    let mut places = Places::label(program, &memory);
+    let mut places = Places::label(program, &memory, interface.width);
     let activity = Activity::analyse(program, &memory, interface)?;
-    let shadows = linearize::linearize(program, interface, &memory, &places, &activity)?;
+    let linearized = linearize::linearize(program, interface, &memory, &places, &activity)?;
+    if options.is_replayed && linearized.has_hidden_shadows {
+        return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
+    }
     prune(program);
     check(program, "linearizing");
-    if mode == Mode::Reverse {
+    if mode != Mode::Forward {
         tape::number(program);
-        let tape = Tape::plan(program, &memory, &mut places, shadows, options);
-        program.functions = transpose::transpose(program, &tape);
-        check(program, "transposing");
+        let tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
+        program.functions = sweeps::split(program, &tape, mode);
+        check(program, "splitting the sweeps");
         simplify(program);
     }
     if !options.is_nested {

@@ -25,6 +25,7 @@ pub fn tangent(b: &Builder, stmt: &Stmt, tangents: &[Option<Value>], is_steep: b
     b.fast.set(FastMath::CONTRACT);
     let (op, partials) = match stmt.op {
         Op::Select => return Ok(Some(b.select(stmt.args[0], or_zero(1), or_zero(2)))),
+        Op::Graft => return Ok(tangents[1]),
         Op::Cast(Cast::Round) => return Ok(tangents[0].map(|tangent| b.cast(Cast::Round, ty, tangent))),
         Op::Alias | Op::Cast(Cast::Bits) | Op::Unpack(0)
             if tangent_type(args[0].ty()) == ty

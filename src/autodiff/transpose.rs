@@ -1,53 +1,21 @@
-//! Splits a linearized program into a forward sweep of its primal statements and a reverse sweep of the transposes of
-//! its linear ones. The tape supplies whatever primal values the reverse sweep asks for.
+//! The reverse sweep: the transposes of a program's linear statements, last to first. The tape supplies whatever primal
+//! values they need.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::{IndexMap, IndexSet};
 
+use super::sweeps::{Second, linear};
 use crate::ir::*;
-use crate::tape::{Replay, Tape};
+use crate::tape::Replay;
 
 /// The adjoint of each linear value that has a nonzero one.
 type Adjoints = IndexMap<Value, Value>;
 
-/// Each function keeps its number for its forward sweep. The root runs both sweeps.
-pub fn transpose(program: &Program, tape: &Tape) -> PrimaryMap<Func, Function> {
-    let reversed: IndexSet<Func> = program.functions.keys().skip(1).filter(|&func| tape.reverses(func)).collect();
-    let (mut functions, mut reverses) = (PrimaryMap::new(), Vec::new());
-    for (func, function) in &program.functions {
-        let (b, body) = (&Builder::new(&program.values), &function.body);
-        let primal_params: Vec<Value> = body.params.iter().copied().filter(|&param| !b.is_linear(param)).collect();
-        let seeds = b.all_like(&linear(b, &body.yields));
-        let reverse = |frame| {
-            let replay = tape.replay(b, func, frame);
-            let mut sweep = Transposer { b, replay, reversed: &reversed, first_reverse: program.functions.len() };
-            let mut adjoints = sweep.region(body, linear(b, &body.yields).into_iter().zip(seeds.iter().copied()));
-            linear(b, &body.params).into_iter().map(|param| take(b, &mut adjoints, param)).collect::<Vec<_>>()
-        };
-        let forward = if func == Program::ROOT {
-            b.region(Nest::Branch, [primal_params, seeds.clone()].concat(), || {
-                let (results, frame) = tape.record(b, func, body);
-                [results, reverse(frame)].concat()
-            })
-        } else {
-            if reversed.contains(&func) {
-                let frame = b.fresh(Type::Ptr);
-                let body = b.region(Nest::Branch, [vec![frame], seeds.clone()].concat(), || reverse(frame));
-                reverses.push(Function { name: format!("{}.reverse", function.name), body, ..Function::default() });
-            }
-            b.region(Nest::Branch, primal_params, || {
-                let (results, frame) = tape.record(b, func, body);
-                results.into_iter().chain(reversed.contains(&func).then_some(frame)).collect()
-            })
-        };
-        functions.push(Function { name: function.name.clone(), body: forward, ..*function });
-    }
-    reverses.into_iter().for_each(|function| _ = functions.push(function));
-    functions
-}
-
-fn linear(values: &Values, all: &[Value]) -> Vec<Value> {
-    all.iter().copied().filter(|&value| values.is_linear(value)).collect()
+/// Emits the reverse of a function's body from the adjoints of its results, and returns those of its parameters.
+pub fn transpose<'a>(second: Second<'a>, replay: Replay<'a>, body: &Region, seeds: &[Value]) -> Vec<Value> {
+    let b = second.b;
+    let seeded = linear(b, &body.yields).into_iter().zip(seeds.iter().copied());
+    let mut adjoints = Transposer { b, second, replay }.region(body, seeded);
+    linear(b, &body.params).into_iter().map(|param| take(b, &mut adjoints, param)).collect()
 }
 
 fn take(values: &Values, adjoints: &mut Adjoints, value: Value) -> Value {
@@ -57,8 +25,7 @@ fn take(values: &Values, adjoints: &mut Adjoints, value: Value) -> Value {
 struct Transposer<'a> {
     b: &'a Builder<'a>,
     replay: Replay<'a>,
-    reversed: &'a IndexSet<Func>,
-    first_reverse: usize,
+    second: Second<'a>,
 }
 
 impl Transposer<'_> {
@@ -84,7 +51,7 @@ impl Transposer<'_> {
                 Op::If | Op::For | Op::While | Op::Call(_) if !self.replay.mirrors(stmt) => {}
                 Op::If => self.branches(stmt, &mut adjoints),
                 Op::For | Op::While => self.repetition(stmt, &mut adjoints),
-                Op::Call(callee) => self.call(stmt, callee, &mut adjoints),
+                Op::Call(_) | Op::Rule(_) => self.call(stmt, &mut adjoints),
                 _ if !stmt.is_linear(self.b) => self.replay.undo(stmt),
                 Op::Store => {
                     // The store destroyed what was there, so that has no further effect.
@@ -177,12 +144,11 @@ impl Transposer<'_> {
         }
     }
 
-    fn call(&mut self, stmt: &Stmt, callee: Func, adjoints: &mut Adjoints) {
+    fn call(&mut self, stmt: &Stmt, adjoints: &mut Adjoints) {
         let (b, inputs) = (self.b, linear(self.b, &stmt.args));
-        let index = self.reversed.get_index_of(&callee).expect("a mirrored call has a reversed callee");
-        let args = [vec![self.replay.handle(stmt)], self.seeds(stmt, adjoints).1].concat();
+        let (op, known) = self.second.callee(&mut self.replay, stmt);
         let types: Vec<Type> = inputs.iter().map(|&input| b.ty(input)).collect();
-        let terms = b.emit(Op::Call(Func::new(self.first_reverse + index)), &args, &types);
+        let terms = b.emit(op, &[known, self.seeds(stmt, adjoints).1].concat(), &types);
         inputs.into_iter().zip(terms).for_each(|(input, term)| self.add(adjoints, input, term));
     }
 }

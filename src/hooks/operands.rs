@@ -1,5 +1,6 @@
 //! Looks through the ways in which compilers pass a hook its constant operands.
 
+use super::kinds::Hook;
 use crate::llvm::{Opcode, Val};
 
 /// The one value that is ever stored in a local variable, or that a constant holds.
@@ -9,7 +10,10 @@ pub fn stored_value(variable: Val) -> Option<Val> {
         return variable.initializer().filter(|_| variable.is_read_only() || is_only_read());
     }
     let reads = |user: &Val| {
-        let is_harmless = |callee: Val| callee.name().starts_with("llvm.lifetime") || super::Hook::of(callee).is_some();
+        let is_harmless = |callee: Val| {
+            callee.name().starts_with("llvm.lifetime")
+                || Hook::of(callee).is_some() && !variable.allocated_type().leaves().contains(&crate::ir::Type::Ptr)
+        };
         user.is(Opcode::LLVMLoad) || user.callee().is_some_and(is_harmless)
     };
     let writers: Vec<Val> =
@@ -46,10 +50,17 @@ fn returned_value(call: Val) -> Option<Val> {
     }
 }
 
-/// The function and host frame behind the address of a Fortran internal procedure.
-pub fn trampoline(address: Val) -> Option<(Val, Val)> {
-    let calls = |value: &Val, name: &str| value.callee().is_some_and(|callee| callee.name() == name);
-    let memory = Some(address).filter(|it| calls(it, "llvm.adjust.trampoline"))?.operand(0);
-    let init = memory.users().into_iter().find(|user| calls(user, "llvm.init.trampoline"))?;
-    Some((init.operand(1).stripped(), init.operand(2)))
+/// An integer constant, passed by value or, as Fortran does, by address.
+pub fn constant(operand: Val) -> Option<i64> {
+    let value = resolve(operand);
+    match value.opcode() {
+        Some(Opcode::LLVMSExt | Opcode::LLVMZExt | Opcode::LLVMTrunc) => constant(value.operand(0)),
+        _ => value.as_int().or_else(|| constant(stored_value(value)?)),
+    }
+}
+
+/// The function that an operand names, and its host's frame if it is a Fortran internal procedure.
+pub fn procedure(operand: Val) -> Option<(Val, Option<Val>)> {
+    let address = resolve(operand);
+    Some(address.trampoline().map_or((address, None), |(it, host)| (it, Some(host)))).filter(|(it, _)| it.is_function())
 }

@@ -1,64 +1,42 @@
-//! Replaces a hook call with a call of the derivative, converting the operands and fitting the result.
+//! Replaces a hook call with a call of the derivative.
 
-use super::request::{Activity, Request};
-use crate::autodiff::Mode;
+use super::convert::{self, Fit, fetch};
+use super::request::{Activity, Operand, Request, describe};
+use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
-use crate::llvm::{Emitter, Opcode, Ty, Val};
+use crate::llvm::{Emitter, Ty, Val};
 
 /// Whether the operands and the result can be converted, so that `replace` cannot fail.
 pub fn check(request: &Request) -> Result<(), String> {
-    for (index, (param, argument)) in request.primal.params().into_iter().zip(&request.arguments).enumerate() {
-        for (role, operand) in [("it", argument.primal), ("its shadow", argument.shadow)] {
-            if let Some(operand) = operand.filter(|&operand| !converts(operand, param.ty())) {
-                let (given, wanted) = (operand.ty(), param.ty());
-                let remedy = match given.scalar() == Some(Type::Ptr) {
-                    true => "In Fortran, an argument with the value attribute needs an interface block for the hook",
-                    false => "Pass a value of that type",
-                };
-                return Err(format!(
-                    "{}: {role} is passed as {given}, but must be {wanted}. {remedy}",
-                    request.describe(index)
-                ));
-            }
+    for (index, (ty, argument)) in request.params().enumerate() {
+        for (role, &operand) in
+            [("it", &argument.primal)].into_iter().chain(argument.shadows.iter().map(|it| ("its shadow", it)))
+        {
+            convert::check(operand, ty)
+                .map_err(|problem| format!("{}: {role} {problem}", describe(request.primal, index)))?;
         }
     }
-    if request.returns_primal && request.mode == Mode::Forward && result_type(request).is_void() {
-        return Err("enzyme_primal_return needs a procedure that returns a value".into());
+    let pointer = request.primal.module().ty(Type::Ptr);
+    request
+        .tape
+        .iter()
+        .try_for_each(|&tape| convert::check(tape, pointer))
+        .map_err(|problem| format!("the tape {problem}"))?;
+    match request.mode {
+        _ if !request.flags.returns_primal => {}
+        Mode::Forward if result_type(request).is_void() => {
+            return Err("enzyme_primal_return needs a procedure that returns a value".into());
+        }
+        Mode::Split(Half::Reverse | Half::Forward) => {
+            return Err("enzyme_primal_return belongs in the first half, __enzyme_augmentfwd".into());
+        }
+        _ => {}
     }
-    fit(request, natural_type(request)).map(|_| ())
+    fit(request).map(|_| ())
 }
 
-fn converts(operand: Val, ty: Ty) -> bool {
-    let (bits, given) = (|ty: Ty| ty.leaves().iter().map(|leaf| leaf.bits()).sum::<u32>(), operand.ty());
-    match (given.scalar(), ty.scalar()) {
-        (Some(Type::Int(_)), Some(Type::Int(_))) | (Some(Type::Float(_)), Some(Type::Float(_))) => true,
-        (Some(Type::Int(bits)), Some(Type::Ptr)) => bits == 64 || operand.as_int() == Some(0),
-        (Some(_), Some(_)) => given == ty,
-        _ => given.leaves() == ty.leaves() || (given.is_vector() || ty.is_vector()) && bits(given) == bits(ty),
-    }
-}
-
-/// The scalars of `operand`, as those of a `ty`. A variadic hook promotes its operands, which this undoes.
-fn convert(out: &Emitter, operand: Val, ty: Ty) -> Vec<Val> {
-    out.unpack(match (operand.ty().scalar(), ty.scalar()) {
-        _ if operand.ty().leaves() == ty.leaves() => operand,
-        (Some(_), Some(Type::Ptr)) => out.cast(Opcode::LLVMIntToPtr, operand, ty),
-        (Some(given), Some(_)) => out.resize(operand, ty, given != Type::BOOL),
-        _ => through_memory(out, operand, ty),
-    })
-}
-
-fn through_memory(out: &Emitter, value: Val, ty: Ty) -> Val {
-    let memory = temporary(out, if out.module.size_of(ty) > out.module.size_of(value.ty()) { ty } else { value.ty() });
-    out.store(memory, value);
-    out.load(ty, memory)
-}
-
-fn temporary(out: &Emitter, ty: Ty) -> Val {
-    let (bytes, zero) = (out.module.index(out.module.size_of(ty)), out.module.ty(Type::BYTE).zero());
-    let memory = out.stack(bytes, 64, false);
-    out.fill(memory, zero, bytes);
-    memory
+fn fit(request: &Request) -> Result<Fit, String> {
+    Fit::choose(request.call, natural_type(request), request.is_forward() || request.mode == Mode::Split(Half::Record))
 }
 
 /// What the primal returns, in registers or in memory.
@@ -66,127 +44,126 @@ fn result_type(request: &Request) -> Ty {
     request.primal.attribute_type(1, "sret").unwrap_or(request.primal.value_type().result())
 }
 
-/// The members of the hook's result, before it is fitted to the type that the user declared.
-fn natural_type(request: &Request) -> Ty {
-    let value = Some(result_type(request)).filter(|ty| !ty.is_void());
-    let mut members: Vec<Ty> = value.filter(|_| request.returns_primal).into_iter().collect();
-    match request.mode {
-        Mode::Forward => members
-            .extend(value.filter(|_| request.result != Activity::Const || request.primal.has_attribute(1, "sret"))),
-        Mode::Reverse => {
-            let params = request.primal.params().into_iter().zip(&request.arguments);
-            members
-                .extend(params.filter(|(_, argument)| argument.activity == Activity::Out).map(|(param, _)| param.ty()));
-        }
+/// The parts that the hook's result has.
+struct Parts {
+    tape: bool,
+    value: bool,
+    /// The result's tangent or shadow, for each lane.
+    companions: bool,
+    gradients: bool,
+}
+
+fn parts(request: &Request) -> Parts {
+    let (has_value, is_first_half) = (!result_type(request).is_void(), request.mode == Mode::Split(Half::Record));
+    let is_active = request.result != Activity::Const || request.primal.has_attribute(1, "sret");
+    Parts {
+        tape: is_first_half && request.tape.is_none(),
+        value: has_value && if is_first_half { !request.flags.omits_result } else { request.flags.returns_primal },
+        companions: has_value
+            && (request.is_forward() && is_active || is_first_half && request.result == Activity::Dup),
+        gradients: !request.is_forward() && !is_first_half,
     }
-    request.primal.module().structure(&members)
 }
 
-enum Fit {
-    Dropped,
-    /// Stored at the start of the hook's own result buffer.
-    Stored,
-    /// The first scalars, converted to the declared precision.
-    Scalars,
-    Reinterpreted,
-}
-
-fn fit(request: &Request, natural: Ty) -> Result<Fit, String> {
-    let (module, buffer) = (request.primal.module(), request.call.attribute_type(1, "sret"));
-    let declared = buffer.unwrap_or(request.call.ty());
-    let (have, want) = (natural.leaves(), declared.leaves());
-    let (natural_bytes, declared_bytes) = (module.size_of(natural), module.size_of(declared));
-    let is_float = |types: &[Type]| matches!(types, [Type::Float(_)]);
-    Ok(match () {
-        _ if have.is_empty() || want.is_empty() => Fit::Dropped,
-        _ if buffer.is_some() && declared_bytes >= natural_bytes => Fit::Stored,
-        _ if buffer.is_none() && have == want => Fit::Scalars,
-        // clang returns small structs of floats in whatever registers are the right size.
-        _ if buffer.is_none()
-            && natural_bytes == declared_bytes
-            && (request.mode == Mode::Forward || !is_float(&want)) =>
-        {
-            Fit::Reinterpreted
-        }
-        _ if buffer.is_none()
-            && (natural.member(0).leaves() == want || is_float(&natural.member(0).leaves()) && is_float(&want)) =>
-        {
-            Fit::Scalars
-        }
-        _ if buffer.is_none()
-            && declared.is_struct()
-            && natural_bytes <= declared_bytes
-            && declared_bytes < natural_bytes + 8 =>
-        {
-            Fit::Reinterpreted
-        }
-        _ => return Err(format!("the result is {natural}, but the hook is declared to return {declared}")),
-    })
+/// The hook's result, before it is fitted to the type that the user declared.
+fn natural_type(request: &Request) -> Ty {
+    let (module, parts, value) = (request.primal.module(), parts(request), result_type(request));
+    let mut members = Vec::from_iter(parts.tape.then(|| module.ty(Type::Ptr)));
+    members.extend(vec![value; usize::from(parts.value) + usize::from(parts.companions) * request.width]);
+    let outs = request.params().filter(|(_, argument)| parts.gradients && argument.activity == Activity::Out);
+    members.extend(outs.map(|(ty, _)| if request.width > 1 { ty.array(request.width) } else { ty }));
+    module.structure(&members)
 }
 
 pub fn replace(request: &Request, derivative: Val) {
-    let (call, out) = (request.call, &Emitter::before(request.call));
-    let (value_type, is_in_memory) = (result_type(request), request.primal.has_attribute(1, "sret"));
-    let buffers = is_in_memory.then(|| [(); 2].map(|()| temporary(out, value_type)));
-    let (mut primals, mut shadows) = (Vec::new(), Vec::new());
-    for (param, argument) in request.primal.params().into_iter().zip(&request.arguments) {
-        let or_buffer = |operand: Option<Val>, index: usize| operand.or(buffers.map(|buffers| buffers[index]));
-        primals.extend(convert(out, or_buffer(argument.primal, 0).expect("only a buffer is missing"), param.ty()));
-        if argument.activity == Activity::Dup {
-            let scalars = convert(out, or_buffer(argument.shadow, 1).expect("only a buffer is missing"), param.ty());
-            let is_active = |scalar: &Val| request.is_active(Activity::Dup, scalar.ty().leaves()[0]);
-            shadows.extend(scalars.into_iter().filter(is_active));
-        }
-    }
-    let mut args = [primals, shadows].concat();
-    args.extend(derivative.params()[args.len()..].iter().map(|seed| seed.ty().float(1.0)).collect::<Vec<_>>());
+    let (out, parts, value_type) = (&Emitter::before(request.call), parts(request), result_type(request));
+    let mut buffers = Vec::new();
+    let args = arguments(out, request, &mut buffers);
+    let (out, returned) = &out.call_in_place_of(request.call, derivative, &args);
 
-    let (out, returned) = &out.call_in_place_of(call, derivative, &args);
-    let mut value = out.unpack(*returned);
-    let mut extras = value.split_off(request.primal.value_type().result().leaf_count()).into_iter();
-    let mut next_if =
-        |is_active: bool, ty: Type| if is_active { extras.next() } else { Some(out.module.ty(ty).zero()) };
-    let mut derivatives: Vec<Val> = match request.mode {
-        Mode::Forward => {
-            let flags = request.interface().active_results;
-            value
-                .iter()
-                .zip(flags)
-                .filter_map(|(scalar, is_active)| next_if(is_active, scalar.ty().leaves()[0]))
-                .collect()
-        }
-        Mode::Reverse => {
-            let params = request.primal.params().into_iter().zip(&request.arguments);
-            let wanted =
-                params.filter(|(_, it)| it.activity == Activity::Out).flat_map(|(param, _)| param.ty().leaves());
-            wanted.filter_map(|ty| next_if(ty.is_float(), ty)).collect()
-        }
-    };
-    if let Some([own, tangent]) = buffers {
-        value = out.unpack(out.load(value_type, own));
-        if request.mode == Mode::Forward {
-            derivatives = out.unpack(out.load(value_type, tangent));
-        }
+    let mut returned = out.unpack(*returned);
+    let tape = (request.mode == Mode::Split(Half::Record)).then(|| returned.pop()).flatten();
+    if let (Some(tape), Some(Operand::Behind(address))) = (tape, request.tape) {
+        out.store(address, tape);
     }
-    value.retain(|_| request.returns_primal);
-    deliver(out, request, [value, derivatives].concat());
-    call.erase();
+    let is_second_half = matches!(request.mode, Mode::Split(Half::Reverse | Half::Forward));
+    let leaves = request.primal.value_type().result().leaves();
+    let mut rest = returned.split_off(if is_second_half { 0 } else { leaves.len() }).into_iter();
+    // The derivative returns the lanes of each scalar together, and the user wants the scalars of each lane together.
+    let mut by_lane = |leaves: Vec<(Type, bool)>| -> Vec<Val> {
+        let mut scalar = |(ty, is_there)| {
+            (0..request.width)
+                .map(|_| if is_there { rest.next().expect("a derivative") } else { out.module.ty(ty).zero() })
+                .collect()
+        };
+        let scalars: Vec<Vec<Val>> = leaves.into_iter().map(&mut scalar).collect();
+        (0..request.width).flat_map(|lane| scalars.iter().map(move |lanes| lanes[lane])).collect()
+    };
+    let is_there = |(ty, is_active): (Type, bool)| {
+        (ty, is_active && if ty.is_float() { request.is_forward() } else { !is_second_half })
+    };
+    let mut companions = by_lane(leaves.into_iter().zip(request.active_results()).map(is_there).collect());
+    let outs = request.params().filter(|(_, argument)| parts.gradients && argument.activity == Activity::Out);
+    let gradients: Vec<Val> =
+        outs.flat_map(|(ty, _)| by_lane(ty.leaves().into_iter().map(|it| (it, it.is_float())).collect())).collect();
+    if let Some((&own, tangents)) = buffers.split_first() {
+        returned = out.unpack(out.load(value_type, own));
+        companions = tangents.iter().flat_map(|&tangent| out.unpack(out.load(value_type, tangent))).collect();
+    }
+    let all = [
+        (parts.tape, Vec::from_iter(tape)),
+        (parts.value, returned),
+        (parts.companions, companions),
+        (true, gradients),
+    ];
+    let scalars = all.into_iter().filter(|(is_wanted, _)| *is_wanted).flat_map(|(_, scalars)| scalars).collect();
+    fit(request).expect("checked before differentiating").deliver(out, request.call, natural_type(request), scalars);
 }
 
-fn deliver(out: &Emitter, request: &Request, scalars: Vec<Val>) {
-    let (natural, declared) = (natural_type(request), request.call.ty());
-    let whole = || out.pack(natural, &mut scalars.iter().copied());
-    let result = match fit(request, natural).expect("checked before differentiating") {
-        Fit::Dropped => declared.undefined(),
-        Fit::Stored => out.store(request.call.operand(0), whole()),
-        Fit::Scalars => {
-            let converted =
-                scalars.iter().zip(declared.leaves()).flat_map(|(&it, ty)| convert(out, it, out.module.ty(ty)));
-            out.pack(declared, &mut converted.collect::<Vec<_>>().into_iter())
+/// The derivative's arguments, in the order that `autodiff::differentiate` describes.
+fn arguments(out: &Emitter, request: &Request, buffers: &mut Vec<Val>) -> Vec<Val> {
+    let mut scalars = |operand: Operand, ty: Ty| match operand {
+        Operand::Buffer => {
+            buffers.push(out.temporary(result_type(request)));
+            vec![buffers[buffers.len() - 1]]
         }
-        Fit::Reinterpreted => through_memory(out, whole(), declared),
+        _ => out.unpack(fetch(out, operand, ty)),
     };
-    if !declared.is_void() {
-        request.call.replace_with(result);
+    let (mut args, mut companions) = (Vec::new(), Vec::new());
+    for (ty, argument) in request.params() {
+        args.extend(scalars(argument.primal, ty));
+        let lanes: Vec<Vec<Val>> = argument.shadows.iter().map(|&shadow| scalars(shadow, ty)).collect();
+        for (index, _) in
+            ty.leaves().into_iter().enumerate().filter(|&(_, leaf)| request.is_active(argument.activity, leaf))
+        {
+            companions.extend(lanes.iter().map(|lane| lane[index]));
+        }
     }
+    let is_shadow = |companion: &Val| request.mode == Mode::Forward || !companion.ty().leaves()[0].is_float();
+    let (shadows, tangents): (Vec<Val>, Vec<Val>) = companions.into_iter().partition(is_shadow);
+    args.extend(shadows);
+    match request.mode {
+        Mode::Split(Half::Forward) => args.extend(tangents),
+        Mode::Reverse | Mode::Split(Half::Reverse) => args.extend(seeds(out, request)),
+        _ => {}
+    }
+    let tape = request.tape.filter(|_| matches!(request.mode, Mode::Split(Half::Reverse | Half::Forward)));
+    args.extend(tape.map(|tape| fetch(out, tape, out.module.ty(Type::Ptr))));
+    args
+}
+
+/// One, unless the user gave the seeds. A single given seed serves every lane.
+fn seeds(out: &Emitter, request: &Request) -> Vec<Val> {
+    let result = request.primal.value_type().result();
+    let given = |&seed: &Operand| match seed {
+        Operand::Value(value) if value.ty().count().is_some() => out.unpack(value),
+        _ => out.unpack(fetch(out, seed, result)),
+    };
+    let (given, leaves) = (request.seeds.iter().flat_map(given).collect::<Vec<Val>>(), result.leaves());
+    let seed = |index: usize, lane: usize| match out.module.ty(leaves[index]) {
+        ty if given.is_empty() => ty.float(if request.result == Activity::Out { 1.0 } else { 0.0 }),
+        ty => fetch(out, Operand::Value(given[(lane * leaves.len() + index) % given.len()]), ty),
+    };
+    let active = request.active_results().into_iter().enumerate().filter(|&(index, it)| it && leaves[index].is_float());
+    active.flat_map(|(index, _)| (0..request.width).map(move |lane| seed(index, lane))).collect()
 }

@@ -250,6 +250,13 @@ impl<'a> Builder<'a> {
         self.emit(Op::Fill, &[pointer, self.zero(Type::BYTE), bytes], &[]);
     }
 
+    /// Prints a message, which may format `details`, and ends the program.
+    pub fn stop(&self, message: &'static str, details: &[Value]) {
+        let print = [&[self.int(Type::I32, 2), self.constant(Type::Ptr, Constant::Text(message))], details].concat();
+        self.push(self.stmt(Op::Library("dprintf"), &print, &[self.fresh(Type::I32)]).quiet());
+        self.push(self.stmt(Op::Library("exit"), &[self.int(Type::I32, 1)], &[]).quiet());
+    }
+
     /// Joins two finished regions with an `if`, or with selects where both are empty.
     pub fn join(&self, condition: Value, if_true: Region, if_false: Region) -> Vec<Value> {
         let pairs = if_true.yields.iter().zip(&if_false.yields);

@@ -64,6 +64,10 @@ pub struct Program {
     pub symbols: PrimaryMap<Symbol, Global>,
     pub externals: PrimaryMap<External, Effects>,
     pub shapes: PrimaryMap<Shape, Layout>,
+    /// The opaque calls that the user gave derivatives for.
+    pub rules: Map<External, Rule>,
+    /// Indirect calls whose target is none of the functions that we know. They may run only if they are passive.
+    pub unmatched: Set<External>,
 }
 
 impl Program {
@@ -72,6 +76,11 @@ impl Program {
 
     pub fn root(&self) -> &Region {
         &self.functions[Self::ROOT].body
+    }
+
+    /// The primal values that the second half of a rule gets: its operands, and its first half's results.
+    pub fn rule_inputs(&self, rule: &Stmt) -> Vec<Value> {
+        rule.args.iter().chain(&rule.results).copied().filter(|&value| !self.values.is_linear(value)).collect()
     }
 
     /// Visits every statement of every function, each before those nested in it.
@@ -170,6 +179,11 @@ impl Stmt {
         Stmt { args, results, places, regions: Vec::new(), ..*self }
     }
 
+    /// Marks the statement as writing nothing that the program has read.
+    pub fn quiet(self) -> Stmt {
+        Stmt { places: Some(Rc::from([])), ..self }
+    }
+
     /// Whether the statement itself computes, moves or passes on a tangent.
     pub fn is_linear(&self, values: &Values) -> bool {
         self.args.iter().chain(&self.results).any(|&value| values.is_linear(value))
@@ -186,6 +200,19 @@ impl Stmt {
     }
 }
 
+/// A user's rule, behind functions that take a call's scalars and then a companion for each.
+pub struct Rule {
+    /// Runs in place of the call. It gets tangents only if there is no tape.
+    pub first: Symbol,
+    /// Runs in the second sweep, if there is one: it also gets the tape, and then the tangents or seeds.
+    pub second: Option<Symbol>,
+    pub tape: Vec<Type>,
+    /// How many bytes of each operand's shadow the rule can touch, if that is known.
+    pub extents: Vec<Option<i64>>,
+    /// It makes or frees memory, and so runs for memory that has a shadow.
+    pub is_allocator: bool,
+}
+
 #[derive(Clone)]
 pub struct Global {
     pub name: String,
@@ -197,6 +224,10 @@ pub struct Global {
     /// Whether a pointer that the program made earlier can lead to it.
     pub is_addressable: bool,
     pub shape: Option<Shape>,
+    /// The user says that it never carries a derivative.
+    pub is_inactive: bool,
+    /// A shadow that the user owns.
+    pub shadow: Option<Value>,
     /// The addresses that a constant holds, by offset.
     pub pointers: Vec<(i64, Value)>,
 }

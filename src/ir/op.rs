@@ -1,6 +1,6 @@
 //! The operations of the IR.
 
-use super::{External, Func, Shape};
+use super::{External, Func, Shape, Symbol};
 use crate::library::math::Math;
 use crate::runtime::Routine;
 
@@ -23,6 +23,8 @@ pub enum Op {
     ScaleBoth,
     /// Its operand, with no derivative.
     Detach,
+    /// `[value, model]`: the value, with the derivative of the model.
+    Graft,
     Cast(Cast),
     /// The bits of the operands, joined from the least significant up.
     Pack,
@@ -56,10 +58,17 @@ pub enum Op {
 
     Call(Func),
     Opaque(External),
+    /// A call of a user's rule in place of an opaque call: the operands, then a companion for each. The results are the
+    /// call's, a companion for each that is not an integer, and the rule's own tape.
+    Rule(External),
+    /// A call of a function of the module that takes and returns scalars.
+    Invoke(Symbol),
     /// A call into the support code that we emit.
     Runtime(Routine),
     /// A call of a named library function, in code that we generate.
     Library(&'static str),
+    /// `[function, pointer]`: frees memory with a function that is chosen at run time.
+    Release,
     /// `[pointer, value]`: an atomic exchange.
     Exchange,
     /// Never reached: the statement before it stops the program or unwinds.
@@ -92,6 +101,7 @@ impl Op {
                 | Scale
                 | ScaleBoth
                 | Detach
+                | Graft
                 | Cast(_)
                 | Pack
                 | Unpack(_)

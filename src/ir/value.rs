@@ -67,6 +67,8 @@ pub enum Constant {
     /// The bits of the double that has the same value.
     Float(u64),
     Address(Symbol, i64),
+    /// The address of a library function that frees memory.
+    Function(&'static str),
     /// The address of a C string.
     Text(&'static str),
     /// The address of this many bytes that the generated code owns under this name. They start as zeros.

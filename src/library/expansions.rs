@@ -12,7 +12,7 @@ pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Op
         return intrinsic(b, name, &exprs, results).or_else(|| real(name, &exprs, results));
     }
     if let Some(name) = symbol.strip_prefix(Routine::PLACEHOLDER) {
-        return Some(placeholder(b, name, args, results));
+        return Some(placeholder(b, name.split('.').next()?, args, results));
     }
     memory(b, symbol, &exprs, results).or_else(|| spellings(symbol).find_map(|name| real(name, &exprs, results)))
 }
@@ -161,7 +161,7 @@ fn memory<'a>(b: &'a Builder<'a>, symbol: &str, args: &[Expr<'a>], results: &[Ty
 
 /// Turns the calls that stand for our own operations, in the derivative of a nested hook, back into those operations.
 fn placeholder(b: &Builder, name: &str, args: &[Value], results: &[Type]) -> Vec<Value> {
-    let ours = [Op::Scale, Op::ScaleBoth, Op::Detach, Op::Allocate(Storage::Arena)];
+    let ours = [Op::Scale, Op::ScaleBoth, Op::Detach, Op::Graft, Op::Allocate(Storage::Arena)];
     let op = ours.into_iter().chain(Routine::all().map(Op::Runtime)).find(|op| format!("{op:?}") == name);
     match op.expect("only these operations are lowered to placeholders") {
         op if op.is_pure() => vec![b.pure(op, results[0], args)],

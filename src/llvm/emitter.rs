@@ -205,6 +205,30 @@ impl Emitter {
         memory
     }
 
+    /// Zeroed stack memory for a `ty`.
+    pub fn temporary(&self, ty: Ty) -> Val {
+        let bytes = self.module.index(self.module.size_of(ty));
+        let memory = self.stack(bytes, 64, false);
+        self.fill(memory, self.module.ty(Type::BYTE).zero(), bytes);
+        memory
+    }
+
+    /// The bytes of `value` as a `ty`, cut short or padded with zeros.
+    pub fn through_memory(&self, value: Val, ty: Ty) -> Val {
+        let memory = self.temporary(std::cmp::max_by_key(ty, value.ty(), |&it| self.module.size_of(it)));
+        self.store(memory, value);
+        self.load(ty, memory)
+    }
+
+    /// Calls `function` as it is declared to be called, and returns its result even if that comes in memory.
+    pub fn call_faithfully(&self, function: Val, args: &[Val]) -> Val {
+        let buffer = function.attribute_type(1, "sret").map(|ty| (ty, self.temporary(ty)));
+        let args: Vec<Val> = buffer.iter().map(|&(_, memory)| memory).chain(args.iter().copied()).collect();
+        let call = self.call(function, &args);
+        call.adopt_convention(function);
+        buffer.map_or(call, |(ty, memory)| self.load(ty, memory))
+    }
+
     pub fn call_as(&self, ty: Ty, function: Val, args: &[Val]) -> Val {
         Val(unsafe {
             LLVMBuildCall2(self.raw, ty.0, function.0, args.as_ptr().cast_mut().cast(), args.len() as u32, UNNAMED)
@@ -236,7 +260,7 @@ impl Emitter {
     pub fn call_named(&self, name: &str, args: &[Val], result: Ty) -> Val {
         let types: Vec<Ty> = args.iter().map(|arg| arg.ty()).collect();
         let ty = if name == "dprintf" { result.returning(&types[..2], true) } else { result.returning(&types, false) };
-        self.call_as(ty, self.module.function(name).unwrap_or_else(|| self.module.add_function(name, ty)), args)
+        self.call_as(ty, self.module.declare(name, ty), args)
     }
 
     /// Calls an intrinsic that is overloaded on each distinct type of its operands, if this LLVM has it.

@@ -84,6 +84,7 @@ impl Lowerer<'_> {
             Some(Constant::Address(symbol, offset)) => {
                 out.offset(self.lifted.symbols[symbol.index()], module.index(offset))
             }
+            Some(Constant::Function(name)) => module.declare(name, module.tuple(&[]).returning(&[ty], false)),
             Some(Constant::Text(text)) => module.add_text(text),
             Some(Constant::Static(name, bytes)) => {
                 let zeros = module.ty(Type::BYTE).array(bytes as usize).zero();
@@ -114,10 +115,14 @@ impl Lowerer<'_> {
     fn stmt(&mut self, stmt: &Stmt, args: &[Val]) -> Vec<Val> {
         let types: Vec<Type> = stmt.results.iter().map(|&result| self.values.ty(result)).collect();
         let (out, result) = (&self.out, self.module.tuple(&types));
-        let is_ours =
-            matches!(stmt.op, Op::Scale | Op::ScaleBoth | Op::Detach | Op::Runtime(_) | Op::Allocate(Storage::Arena));
+        let is_ours = matches!(
+            stmt.op,
+            Op::Scale | Op::ScaleBoth | Op::Detach | Op::Graft | Op::Runtime(_) | Op::Allocate(Storage::Arena)
+        );
         let value = match stmt.op {
-            op if is_ours && self.is_nested => out.call_named(&format!("{}{op:?}", Routine::PLACEHOLDER), args, result),
+            op if is_ours && self.is_nested => {
+                out.call_named(&format!("{}{op:?}.{result}", Routine::PLACEHOLDER), args, result)
+            }
             Op::If => return self.branches(stmt, args[0]),
             Op::For | Op::While => return self.repetition(stmt, args),
             Op::Load => self.tagged(stmt, out.load(result, args[0])),
@@ -132,7 +137,9 @@ impl Lowerer<'_> {
             Op::Exchange => out.exchange(args[0], args[1]),
             Op::Allocate(storage) => self.allocation(storage, args[0], args[1]),
             Op::Free(heap) => out.call_named(heap.releaser(), args, result),
+            Op::Release => out.call_as(result.returning(&[args[1].ty()], false), args[0], &args[1..]),
             Op::Library(name) => out.call_named(name, args, result),
+            Op::Invoke(symbol) => out.call(self.lifted.symbols[symbol.index()], args),
             Op::Call(callee) => out.call(self.functions[callee], args),
             Op::Opaque(_) => {
                 let (source, scalars) = (self.lifted.origins[stmt.origin], &mut args.iter().copied());
@@ -176,7 +183,7 @@ impl Lowerer<'_> {
         let bits = |value: Val| out.reinterpret(value, module.ty(Type::Int(value.ty().leaves()[0].bits())));
         let integer = module.ty(Type::Int(self.values.ty(stmt.results[0]).bits()));
         let value = match stmt.op {
-            Op::Alias | Op::Detach => return args[0],
+            Op::Alias | Op::Detach | Op::Graft => return args[0],
             Op::Int(op) => out.binary(int_opcode(op), args[0], args[1]),
             Op::NoWrap(op) => out.binary(int_opcode(op), args[0], args[1]).without_signed_wrap(),
             Op::IntTest(test) => out.compare(test, args[0], args[1]),

@@ -50,6 +50,11 @@ impl Module {
         Val(unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) })
     }
 
+    /// The function of that name, which is declared if there is none.
+    pub fn declare(self, name: &str, ty: Ty) -> Val {
+        self.function(name).unwrap_or_else(|| self.add_function(name, ty))
+    }
+
     /// A new internal variable.
     pub fn add_variable(self, name: &str, initializer: Val) -> Val {
         let variable = Val(unsafe { LLVMAddGlobal(self.0, initializer.ty().0, c_string(name).as_ptr()) });

@@ -7,13 +7,17 @@ use indexmap::IndexMap;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
-use super::{Block, FUNCTION, Opcode, Val};
-use crate::ir::Set;
+use super::{Block, Emitter, FUNCTION, Opcode, Val, dispatch, rules};
+use crate::ir::{Map, Set};
+use crate::library::{Callee, Effects};
 
 /// Metadata that names the procedure an instruction was written in, for messages.
 pub const OWNER: &str = "ferrozyme.owner";
 
-const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,instsimplify,sccp,simplifycfg<no-speculate-blocks>,adce";
+/// The lists that pair functions with their unoptimised twins, from the compile step of link-time optimisation.
+pub const PRISTINE: &str = "ferrozyme.pristine";
+
+pub const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,instsimplify,sccp,simplifycfg<no-speculate-blocks>,adce";
 const LOOPS: &str = "loop-mssa(loop-rotate,licm<no-allowspeculation>),loop(loop-unroll-full)";
 /// `fix-irreducible` loses phi values when both targets of a branch enter a cycle, so edges are split first.
 const CANONICAL: &str = "lower-switch,unreachableblockelim,break-crit-edges,fix-irreducible,loop-simplify,lcssa";
@@ -27,8 +31,7 @@ const MOST_ROUNDS: usize = 8;
 
 /// What tidying needs to know about hooks.
 pub trait Host {
-    /// Whether calls of `function` are differentiated without looking at its body.
-    fn is_sealed(&self, function: Val) -> bool;
+    fn is_hook(&self, function: Val) -> bool;
     /// Replaces the hook calls in a copy. Returns whether there were any.
     fn expand_hooks(&self, copy: Val, copies: &mut Copies) -> bool;
 }
@@ -37,14 +40,23 @@ pub trait Host {
 pub struct Copies {
     copies: IndexMap<Val, Val>,
     unfinished: Set<Val>,
+    /// What to copy in place of a function.
+    twins: Map<Val, Val>,
+    /// The functions that each indirect call in a copy may reach.
+    targets: Map<Val, Vec<Val>>,
     inline_count: usize,
     /// Other functions that exist only to be copied.
     pub scratch: Vec<Val>,
 }
 
 impl Copies {
-    pub fn new(inline_count: usize) -> Copies {
-        Copies { copies: IndexMap::new(), unfinished: Set::default(), inline_count, scratch: Vec::new() }
+    pub fn new(twins: Map<Val, Val>, inline_count: usize) -> Copies {
+        let (copies, unfinished, targets, scratch) = Default::default();
+        Copies { copies, unfinished, twins, targets, inline_count, scratch }
+    }
+
+    pub fn targets(&self, call: Val) -> Option<&[Val]> {
+        self.targets.get(&call).map(Vec::as_slice).filter(|targets| !targets.is_empty())
     }
 
     pub fn get(&self, function: Val) -> Option<Val> {
@@ -56,17 +68,35 @@ impl Copies {
         self.unfinished.contains(&function)
     }
 
-    pub fn tidy(&mut self, function: Val, host: &dyn Host) -> Val {
+    /// Copies `primal` and everything that it can call.
+    pub fn prepare(&mut self, primal: Val, host: &dyn Host) {
+        let mut reached = indexmap::IndexSet::from([primal]);
+        for next in 0.. {
+            let Some(&function) = reached.get_index(next) else { break };
+            for (call, callee) in returning_calls(self.tidy(function, host)) {
+                let targets = match callee.is_function() {
+                    true => &[callee][..],
+                    false => {
+                        self.targets.entry(call).or_insert_with(|| dispatch::candidates(call, &|it| host.is_hook(it)))
+                    }
+                };
+                reached.extend(targets.iter().filter(|&&target| is_open(target)));
+            }
+        }
+    }
+
+    fn tidy(&mut self, function: Val, host: &dyn Host) -> Val {
         if let Some(copy) = self.get(function) {
             return copy;
         }
-        let copy = plain_copy(function);
+        let copy = plain_copy(function, *self.twins.get(&function).unwrap_or(&function));
         self.copies.insert(function, copy);
         self.unfinished.insert(function);
         copy.run_passes(&format!("lower-invoke,lower-expect,{SCALARS}"));
         let mut allowance = self.inline_count;
         for round in 0..MOST_ROUNDS {
             let has_changed = host.expand_hooks(copy, self)
+                | bypass_trampolines(copy)
                 | super::models::substitute(copy, self)
                 | self.inline_calls(copy, host, &mut allowance);
             if !has_changed && round > 0 {
@@ -74,30 +104,28 @@ impl Copies {
             }
             copy.run_passes(&format!("{SCALARS},{LOOPS},{SCALARS}"));
         }
-        self.inline_calls(copy, host, &mut 0);
         copy.run_passes(CANONICAL);
         self.unfinished.remove(&function);
         copy
     }
 
-    /// Makes a copy of each callee, and inlines those that fit.
+    /// Inlines the callees that fit. One that is given a procedure always fits, as that makes its calls direct.
     fn inline_calls(&mut self, caller: Val, host: &dyn Host, allowance: &mut usize) -> bool {
-        let (returning, mut size, before) = (returning_blocks(caller), caller.instructions().len(), *allowance);
-        let calls: Vec<Val> = caller.instructions().into_iter().filter(|it| returning.contains(&it.block())).collect();
-        for (call, callee) in calls.into_iter().filter_map(|call| Some((call, call.callee()?))) {
-            if !callee.has_body() || host.is_sealed(callee) || obstacle(callee).is_some() {
+        let (mut size, before) = (caller.instructions().len(), *allowance);
+        for (call, callee) in returning_calls(caller) {
+            if *allowance == 0
+                || !is_open(callee)
+                || rules::is_registered(callee)
+                || call.called_type() != callee.value_type()
+            {
                 continue;
             }
             let copy = self.tidy(callee, host);
-            let added = copy.instructions().len();
-            let fits = added <= TINY || size + added <= LARGEST_CALLER;
-            let is_recursive = || copy.instructions().iter().any(|it| it.callee() == Some(callee));
-            if *allowance > 0
-                && fits
-                && !self.is_unfinished(callee)
-                && call.called_type() == callee.value_type()
-                && !is_recursive()
-            {
+            let body = copy.instructions();
+            let (added, is_recursive) = (body.len(), body.iter().any(|it| it.callee() == Some(callee)));
+            let has_procedure = call.arguments().iter().any(|it| it.is_function() || it.trampoline().is_some());
+            let fits = added <= TINY || size + added <= LARGEST_CALLER || has_procedure;
+            if fits && !self.is_unfinished(callee) && !is_recursive {
                 call.set_callee(copy);
                 if call.inline() {
                     size += added;
@@ -120,8 +148,8 @@ impl Drop for Copies {
 }
 
 /// A copy that may be optimised, and that has no type-based alias information: flang's holds for one call only.
-fn plain_copy(function: Val) -> Val {
-    let (module, copy) = (function.module(), function.clone_function());
+fn plain_copy(function: Val, source: Val) -> Val {
+    let (module, copy) = (function.module(), source.clone_function());
     copy.set_name(&format!("{}.ferrozyme", function.name()));
     ["optnone", "noinline"].into_iter().for_each(|name| copy.remove_attribute(FUNCTION, name));
     let owner = module.metadata_node(&[module.metadata_text(&function.name())]);
@@ -132,10 +160,54 @@ fn plain_copy(function: Val) -> Val {
     copy
 }
 
+/// The calls that may have a derivative, with what they call.
+fn returning_calls(function: Val) -> Vec<(Val, Val)> {
+    let returning = returning_blocks(function);
+    let calls = function.instructions().into_iter().filter(|it| it.is_call() && returning.contains(&it.block()));
+    calls.filter(|call| call.label(rules::INACTIVE).is_none()).filter_map(|call| Some((call, call.callee()?))).collect()
+}
+
+/// Whether the body of `function` is to be looked into. Those of the C++ library's streams are not.
+fn is_open(function: Val) -> bool {
+    let symbol = function.name();
+    let is_known =
+        symbol.starts_with("_Z") && Effects::of_library(&Callee::Named { symbol, shown: String::new() }).is_some();
+    function.has_body() && !is_known && function.label(rules::MATH).is_none() && obstacle(function).is_none()
+}
+
+/// Calls Fortran internal procedures directly, with their host's frame. Returns whether there were any.
+fn bypass_trampolines(function: Val) -> bool {
+    let addresses: Vec<(Val, (Val, Val))> =
+        function.instructions().into_iter().filter_map(|it| Some((it, it.trampoline()?))).collect();
+    let mut has_changed = false;
+    for (address, (target, frame)) in addresses {
+        let position = (0..target.params().len()).find(|&index| target.has_attribute(index as u32 + 1, "nest"));
+        for call in address.calls() {
+            let mut args = call.arguments();
+            args.insert(position.unwrap_or(args.len()).min(args.len()), frame);
+            if args.iter().map(|arg| arg.ty()).eq(target.params().iter().map(|param| param.ty())) {
+                let direct = Emitter::before(call).call(target, &args);
+                direct.adopt_convention(target);
+                call.replace_with(direct);
+                call.erase();
+                has_changed = true;
+            }
+        }
+        if address.users().is_empty() {
+            let memory = address.operand(0);
+            address.erase();
+            if let [init] = memory.users()[..] {
+                init.erase();
+            }
+        }
+    }
+    has_changed
+}
+
 /// The blocks from which the function can return. The others only lead to a stop or an exception.
 pub fn returning_blocks(function: Val) -> Set<Block> {
     let blocks = function.blocks();
-    let numbers: crate::ir::Map<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let numbers: Map<Block, usize> = blocks.iter().copied().zip(0..).collect();
     let mut graph = DiGraphMap::<usize, ()>::new();
     let end = graph.add_node(blocks.len());
     for (index, block) in blocks.iter().enumerate() {

@@ -27,6 +27,8 @@ unsafe extern "C" {
     fn ferrozyme_clone_function(function: LLVMValueRef) -> LLVMValueRef;
     fn ferrozyme_inline_call(call: LLVMValueRef) -> bool;
     fn ferrozyme_run_function_passes(function: LLVMValueRef, pipeline: *const std::ffi::c_char) -> bool;
+    fn ferrozyme_split_call(call: LLVMValueRef, value: LLVMValueRef, constant: LLVMValueRef) -> LLVMValueRef;
+    fn ferrozyme_drop_unwinding(call: LLVMValueRef) -> LLVMValueRef;
     fn ferrozyme_is_broken(function: LLVMValueRef) -> bool;
 }
 
@@ -293,6 +295,16 @@ impl Val {
         }
     }
 
+    /// Makes a call pass its arguments as `function` expects.
+    pub fn adopt_convention(self, function: Val) {
+        unsafe { LLVMSetInstructionCallConv(self.0, LLVMGetFunctionCallConv(function.0)) };
+        for position in 1..=function.params().len() as u32 {
+            let attributes =
+                ["sret", "byval", "nest", "zeroext", "signext"].map(|name| function.attribute(position, name));
+            attributes.into_iter().flatten().for_each(|it| unsafe { LLVMAddCallSiteAttribute(self.0, position, it) });
+        }
+    }
+
     // Instructions.
 
     pub fn block(self) -> Block {
@@ -312,7 +324,7 @@ impl Val {
         (line != 0).then(|| (unsafe { text(LLVMGetDebugLocFilename(self.0, &mut length), length as usize) }, line))
     }
 
-    fn metadata_kind(self, name: &str) -> u32 {
+    pub(super) fn metadata_kind(self, name: &str) -> u32 {
         unsafe { LLVMGetMDKindIDInContext(self.ty().context(), name.as_ptr().cast(), name.len() as u32) }
     }
 
@@ -334,6 +346,11 @@ impl Val {
         self.is_call().then(|| Val(unsafe { LLVMGetCalledValue(self.0) }).stripped())
     }
 
+    /// Whether this calls a function whose name starts so.
+    pub fn is_call_of(self, prefix: &str) -> bool {
+        self.callee().is_some_and(|callee| callee.name().starts_with(prefix))
+    }
+
     pub fn set_callee(self, function: Val) {
         self.set_operand(self.operands().len() - 1, function);
     }
@@ -353,6 +370,16 @@ impl Val {
         calls.into_iter().collect()
     }
 
+    /// Gives a call a twin that runs instead of it when `value` is `constant`, and returns the twin.
+    pub fn split_call(self, value: Val, constant: Val) -> Val {
+        Val(unsafe { ferrozyme_split_call(self.0, value.0, constant.0) })
+    }
+
+    /// This call, or a plain call that replaces this invoke.
+    pub fn without_unwinding(self) -> Val {
+        Val(unsafe { ferrozyme_drop_unwinding(self.0) })
+    }
+
     pub fn inline(self) -> bool {
         unsafe { ferrozyme_inline_call(self.0) }
     }
@@ -363,6 +390,41 @@ impl Val {
 
     pub fn indexed_type(self) -> Ty {
         Ty(unsafe { LLVMGetGEPSourceElementType(self.0) })
+    }
+
+    /// A pointer without its constant offsets, and their sum.
+    pub fn base_and_offset(self, module: Module) -> (Val, i64) {
+        let indices: Option<Vec<i64>> = self
+            .is(Opcode::LLVMGetElementPtr)
+            .then(|| self.operands()[1..].iter().map(|it| it.as_int()).collect())
+            .flatten();
+        let Some((first, rest)) = indices.as_deref().and_then(<[i64]>::split_first) else { return (self, 0) };
+        let (base, mut offset) = self.operand(0).base_and_offset(module);
+        let mut ty = self.indexed_type();
+        offset += first * module.size_of(ty);
+        for &index in rest {
+            (offset, ty) = (offset + module.offset_of(ty, index as usize), ty.member(index as usize));
+        }
+        (base, offset)
+    }
+
+    /// What the source declared the memory at this pointer to be.
+    pub fn declared_type(self) -> Option<Ty> {
+        match self.opcode() {
+            Some(Opcode::LLVMAlloca) => Some(self.allocated_type()),
+            Some(Opcode::LLVMGetElementPtr) => {
+                let step = |ty: Ty, index: &Val| ty.member(index.as_int().unwrap_or(0) as usize);
+                Some(self.operands().iter().skip(2).fold(self.indexed_type(), step))
+            }
+            _ => self.is_variable().then(|| self.value_type()),
+        }
+    }
+
+    /// The function and host frame behind the address of a Fortran internal procedure.
+    pub fn trampoline(self) -> Option<(Val, Val)> {
+        let memory = Some(self).filter(|it| it.is_call_of("llvm.adjust.trampoline"))?.operand(0);
+        let init = memory.users().into_iter().find(|user| user.is_call_of("llvm.init.trampoline"))?;
+        Some((init.operand(1).stripped(), init.operand(2)))
     }
 
     pub fn incoming(self) -> Vec<(Block, Val)> {

@@ -27,7 +27,7 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
 
     // With places known, bounds and strides that are read from memory leave their loops.
     let memory = Memory::analyse(program, interface);
-    Places::label(program, &memory);
+    Places::label(program, &memory, 0);
     simplify(program);
     selects::convert(program);
     count_loops(program);

@@ -70,7 +70,7 @@ const STACK_BYTES: usize = 1 << 30;
 #[unsafe(no_mangle)]
 extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
     let module = Module::from_raw(module);
-    if !hooks::is_involved(module) {
+    if !hooks::is_involved(module, stage) {
         return false;
     }
     crate::llvm::intel::adapt(module);

@@ -36,13 +36,16 @@ macro_rules! options {
 options! {
     is_enabled "enable" true "Differentiate in the default pipelines";
     prints "print" false "Print each primal and its derivative";
+    are_declarations_inactive "emptyfn-inactive" false "Treat procedures that have no body as constant";
+    are_globals_inactive "globals-default-inactive" false "Treat globals that have no marked shadow as constant";
+    fails_late "runtime-error" false "Report a missing derivative when it is reached, rather than failing the build";
     stores_everything "cache-always" false "Store every value that the reverse sweep needs, and recompute none";
 }
 
 const REFUSED: [&str; 2] = ["truncate-all", "auto-sparsity"];
 
 /// These work around faults that we do not have, or tune machinery that we lack.
-const IGNORED: &str = "global-activity loose-types strict-aliasing assume-unknown-nofree runtime-activity \
+const IGNORED: &str = "strong-zero global-activity loose-types strict-aliasing assume-unknown-nofree runtime-activity \
     inactive-dynamic fast-math attributor preopt postopt inline always-inline smallbool zero-cache max-cache \
     cache-never mincut-cache rematerialize coalese noalias aggressive-aa lower-globals omp-opt blas-copy lapack-copy \
     max-type-offset max-type-depth max-int-offset type-warning memmove-warning name-instructions print-activity \

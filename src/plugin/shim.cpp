@@ -9,7 +9,9 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Signals.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #if LLVM_VERSION_MAJOR >= 22
 #include "llvm/Plugins/PassPlugin.h"
@@ -80,7 +82,7 @@ void ferrozyme_report(Module *module, Instruction *at, const char *message, bool
   if (isError)
     sys::RunInterruptHandlers();
   if (!at)
-    return module->getContext().emitError(message);
+    return module->getContext().diagnose(DiagnosticInfoInlineAsm(0, message, isError ? DS_Error : DS_Warning));
   module->getContext().diagnose(
       DiagnosticInfoUnsupported(*at->getFunction(), message, at->getDebugLoc(), isError ? DS_Error : DS_Warning));
 }
@@ -120,6 +122,30 @@ bool ferrozyme_run_function_passes(Function *function, const char *pipeline) {
 }
 
 void ferrozyme_redirect_phis(BasicBlock *block, BasicBlock *from, BasicBlock *to) { block->replacePhiUsesWith(from, to); }
+
+void ferrozyme_keep(GlobalValue *global) { appendToCompilerUsed(*global->getParent(), {global}); }
+
+// Erases a variable, whatever lists or uses it.
+void ferrozyme_discard(GlobalVariable *variable) {
+  removeFromUsedLists(*variable->getParent(), [&](Constant *used) { return used == variable; });
+  variable->replaceAllUsesWith(Constant::getNullValue(variable->getType()));
+  variable->eraseFromParent();
+}
+
+// Gives a call a twin that runs instead of it when `value` is `constant`, and returns the twin.
+CallBase *ferrozyme_split_call(CallBase *call, Value *value, Value *constant) {
+  Value *callee = call->getCalledOperand();
+  call->setCalledOperand(value);
+  CallBase &twin = versionCallSite(*call, constant, nullptr);
+  call->setCalledOperand(callee);
+  twin.setCalledOperand(callee);
+  return &twin;
+}
+
+CallBase *ferrozyme_drop_unwinding(CallBase *call) {
+  auto *invoke = dyn_cast<InvokeInst>(call);
+  return invoke ? changeToCall(invoke) : call;
+}
 
 bool ferrozyme_is_broken(Function *function) { return verifyFunction(*function, &errs()); }
 

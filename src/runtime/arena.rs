@@ -13,9 +13,11 @@ const USED: i64 = 16;
 const SPARE: i64 = 24;
 const RESTORES: i64 = 32;
 const FREES: i64 = 40;
-pub const BYTES: i64 = 48;
+/// The record of the root, between the halves of split mode.
+pub const FRAME: i64 = 48;
+pub const BYTES: i64 = 56;
 
-// The fields of chunks and of deferred work, after the pointer to the next.
+// The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;
 const ADDRESS: i64 = 16;
 const DATA: i64 = 24;
@@ -57,13 +59,7 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         let size = needed.max(b.either(last.differs(0).value, doubled, || vec![b.index(SMALLEST_CHUNK)])[0]);
         let chunk = arena.like(b.allocate(Storage::Heap(Heap::Malloc), size.value));
         chunk.equals(0).then(|| {
-            let text = Constant::Text("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n");
-            b.emit(
-                Op::Library("dprintf"),
-                &[b.int(Type::I32, 2), b.constant(Type::Ptr, text), size.value],
-                &[Type::I32],
-            );
-            b.emit(Op::Library("exit"), &[b.int(Type::I32, 1)], &[]);
+            b.stop("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n", &[size.value]);
             b.emit(Op::Halt, &[], &[]);
         });
         chunk.at(SIZE).store(size);
@@ -85,10 +81,7 @@ pub fn release<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
         b.emit(Op::Copy, &args.map(|arg| arg.value), &[]);
     });
     each_node(arena.at(FREES).load(Type::Ptr), |entry| {
-        let (pointer, kind) = (entry.at(ADDRESS).load(Type::Ptr), entry.at(SIZE).load(Type::INDEX));
-        for &heap in caller.heaps {
-            kind.equals(heap as i64).then(|| _ = b.emit(Op::Free(heap), &[pointer.value], &[]));
-        }
+        b.emit(Op::Release, &[SIZE, ADDRESS].map(|field| entry.at(field).load(Type::Ptr).value), &[]);
     });
     each_node(arena.at(USED).load(Type::Ptr), |chunk| push_node(arena.at(SPARE), chunk));
 
@@ -109,7 +102,7 @@ pub fn release<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
 }
 
 pub fn free_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    defer(caller, FREES, args, args[1].like(0));
+    defer(caller, FREES, args, args[0].like(args[0].builder.index(0)));
     Vec::new()
 }
 

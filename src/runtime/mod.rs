@@ -47,8 +47,6 @@ enum Support {
 struct Caller<'a> {
     arena: Expr<'a>,
     first: usize,
-    /// The kinds of memory that the program frees late. One without C++ cannot so much as name `delete`.
-    heaps: &'a [Heap],
 }
 
 impl<'a> Caller<'a> {
@@ -62,16 +60,26 @@ impl<'a> Caller<'a> {
     }
 }
 
+/// What the root does with its arena.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenure {
+    /// Makes it and releases it.
+    Own,
+    /// Makes it, and returns it in place of its last result, which it keeps.
+    Export,
+    /// Takes it in place of its last parameter, and releases it.
+    Import,
+    /// As `Import`, but leaves it for another call.
+    Borrow,
+}
+
 /// Gives each hook call an arena, and turns the operations that need one into calls of support functions.
-pub fn attach(program: &mut Program) {
+pub fn attach(program: &mut Program, tenure: Tenure) {
     let needs_arena = |stmt: &Stmt| match stmt.op {
         Op::Runtime(routine) => routine != Routine::Measure,
         op => op == Op::Allocate(Storage::Arena),
     };
-    let has_arena = program.functions.values().any(|function| function.body.any(&needs_arena));
-    let frees =
-        |heap| program.functions.values().any(|it| it.body.any(&|it| it.op == Op::Runtime(Routine::FreeLater(heap))));
-    let heaps: Vec<Heap> = Heap::ALL.into_iter().filter(|&heap| frees(heap)).collect();
+    let has_arena = tenure != Tenure::Own || program.functions.values().any(|function| function.body.any(&needs_arena));
     let first = program.functions.len();
     for (func, function) in &mut program.functions {
         let b = &Builder::new(&program.values);
@@ -84,7 +92,7 @@ pub fn attach(program: &mut Program) {
                 Op::Runtime(Routine::RestoreLater) => Some(Support::RestoreLater),
                 Op::Runtime(Routine::Shadow) => Some(Support::Shadow),
                 Op::Runtime(Routine::FreeLater(heap)) => {
-                    stmt.args.push(b.index(heap as i64));
+                    stmt.args.push(b.constant(Type::Ptr, Constant::Function(heap.releaser())));
                     Some(Support::FreeLater)
                 }
                 _ => return b.push(stmt),
@@ -93,34 +101,56 @@ pub fn attach(program: &mut Program) {
             b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(Func::new(first + it as usize))), ..stmt });
         });
         if has_arena && func == Program::ROOT {
-            body = b.region(Nest::Branch, body.params, || {
-                b.alias(arena, b.allocate(Storage::Stack, b.index(arena::BYTES)));
-                b.clear(arena, b.index(arena::BYTES));
-                let halts = body.body.last().is_some_and(|last| last.op == Op::Halt);
-                body.body.into_iter().for_each(|stmt| b.push(stmt));
-                if !halts {
-                    Caller { arena: b.expr(arena), first, heaps: &heaps }.call(Support::Release, &[], &[]);
-                }
-                body.yields
-            });
+            body = manage(Caller { arena: b.expr(arena), first }, body, tenure);
         } else if has_arena {
             body.params.insert(0, arena);
         }
         function.body = body;
     }
     if has_arena {
-        define_support(program, &heaps);
+        define_support(program);
     }
 }
 
-fn define_support(program: &mut Program, heaps: &[Heap]) {
+/// Defines the arena around the body of the root.
+fn manage(caller: Caller, mut body: Region, tenure: Tenure) -> Region {
+    let (arena, b, halts) = (caller.arena, caller.arena.builder, body.halts());
+    let given = matches!(tenure, Tenure::Import | Tenure::Borrow).then(|| body.params.pop()).flatten();
+    body.params.extend(given.map(|_| arena.value));
+    b.region(Nest::Branch, body.params, || {
+        match given {
+            Some(frame) => b.alias(frame, arena.at(arena::FRAME).load(Type::Ptr).value),
+            None => {
+                let storage = if tenure == Tenure::Own { Storage::Stack } else { Storage::Heap(Heap::Malloc) };
+                b.alias(arena.value, b.allocate(storage, b.index(arena::BYTES)));
+                b.clear(arena.value, b.index(arena::BYTES));
+            }
+        }
+        body.body.into_iter().for_each(|stmt| b.push(stmt));
+        match tenure {
+            _ if halts => {}
+            Tenure::Own | Tenure::Import => {
+                caller.call(Support::Release, &[], &[]);
+                given.into_iter().for_each(|_| _ = b.emit(Op::Free(Heap::Malloc), &[arena.value], &[]));
+            }
+            Tenure::Export => {
+                let frame = body.yields.last_mut().expect("the first half returns its record");
+                b.store(arena.at(arena::FRAME).value, std::mem::replace(frame, arena.value));
+            }
+            Tenure::Borrow => {}
+        }
+        body.yields
+    })
+}
+
+fn define_support(program: &mut Program) {
     type Body = for<'a> fn(Caller<'a>, &[Expr<'a>]) -> Vec<Value>;
     // In the order of `Support`.
     let table: [(&str, &[Type], Body); 6] = [
         ("allocate", &[Type::INDEX, Type::INDEX], arena::allocate),
         ("grow", &[Type::INDEX], arena::grow),
         ("release", &[], arena::release),
-        ("free_later", &[Type::Ptr, Type::INDEX], arena::free_later),
+        ("free_later", &[Type::Ptr, Type::Ptr], arena::free_later),
         ("restore_later", &[Type::Ptr, Type::INDEX], arena::restore_later),
         ("shadow", &[Type::Ptr, Type::Ptr], sparse::shadow),
     ];
@@ -129,7 +159,7 @@ fn define_support(program: &mut Program, heaps: &[Heap]) {
         let b = Builder::new(&program.values);
         let params: Vec<Value> = [Type::Ptr].iter().chain(types).map(|&ty| b.fresh(ty)).collect();
         let args: Vec<Expr> = params.iter().map(|&param| b.expr(param)).collect();
-        let body = b.region(Nest::Branch, params, || emit(Caller { arena: args[0], first, heaps }, &args[1..]));
+        let body = b.region(Nest::Branch, params, || emit(Caller { arena: args[0], first }, &args[1..]));
         let is_cold = matches!(name, "grow" | "release");
         program.functions.push(Function { name: format!("ferrozyme.{name}"), body, is_cold, ..Function::default() });
     }

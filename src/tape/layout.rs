@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Options, Tape};
+use super::Tape;
 use crate::analysis::places::Places;
 use crate::ir::*;
 
@@ -59,9 +59,9 @@ impl Record<'_> {
     }
 }
 
-pub fn arrange(tape: &mut Tape, program: &Program, places: &mut Places, options: Options) {
+pub fn arrange(tape: &mut Tape, program: &Program, places: &mut Places) {
     for (func, function) in &program.functions {
-        let mut arranger = Arranger { tape, values: &program.values, places, options };
+        let mut arranger = Arranger { tape, values: &program.values, places };
         let mut keys = Vec::new();
         arranger.region(&function.body, &mut keys);
         tape.frames[func] = arranger.scope(keys);
@@ -72,7 +72,6 @@ struct Arranger<'a, 'p> {
     tape: &'a mut Tape<'p>,
     values: &'a Values,
     places: &'a mut Places,
-    options: Options,
 }
 
 impl Arranger<'_, '_> {
@@ -109,7 +108,7 @@ impl Arranger<'_, '_> {
         keys.extend(link);
         let is_innermost = !body.any(&|inner| inner.op.is_loop() || matches!(inner.op, Op::Call(_)));
         // Columns of different types would look like one array to the analysis of an outer hook.
-        let has_columns = is_innermost && keys.len() <= MOST_COLUMNS && !self.options.is_nested;
+        let has_columns = is_innermost && keys.len() <= MOST_COLUMNS && !self.tape.options.is_nested;
         let mut scope = Scope { has_columns, link, ..self.scope(keys.clone()) };
         if has_columns {
             scope.bytes = keys.iter().map(|&key| self.values.ty(key).bytes()).sum();

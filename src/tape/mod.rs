@@ -29,12 +29,18 @@ pub struct Options {
     pub stores_everything: bool,
     /// An outer hook will differentiate the result, so it must be ordinary typed code.
     pub is_nested: bool,
+    /// The sweeps are separate calls. The caller may change its memory between them, and repeat the second.
+    pub is_split: bool,
+    /// The second sweep leaves the tape for another.
+    pub is_replayed: bool,
 }
 
 pub struct Tape<'a> {
     survey: Survey<'a>,
     plan: Plan,
     memory: &'a Memory,
+    rules: &'a Map<External, Rule>,
+    options: Options,
     /// The shadow pointers. The reverse sweep always needs the memory behind them.
     shadows: Set<Value>,
     frames: SecondaryMap<Func, Scope>,
@@ -53,10 +59,10 @@ impl<'a> Tape<'a> {
         options: Options,
     ) -> Self {
         let survey = Survey::of(program);
-        let plan = Plan::choose(program, memory, &survey, options);
+        let plan = Plan::choose(program, memory, places, &survey, options);
         let (frames, loops, entries) = Default::default();
-        let mut tape = Tape { survey, plan, memory, shadows, frames, loops, entries };
-        layout::arrange(&mut tape, program, places, options);
+        let mut tape = Tape { survey, plan, memory, rules: &program.rules, options, shadows, frames, loops, entries };
+        layout::arrange(&mut tape, program, places);
         tape
     }
 

@@ -4,6 +4,7 @@ use super::Options;
 use super::cut::{IMPOSSIBLE, Terms, cheapest};
 use super::survey::{Site, Survey};
 use crate::analysis::memory::Memory;
+use crate::analysis::places::Places;
 use crate::ir::*;
 
 // Costs, in units of about one addition.
@@ -39,20 +40,33 @@ enum Choice {
     /// Undo the writes of a place that follow any return from a function.
     UndoAfter(Func, Place),
     Keep(Class),
+    /// Give the second half of a rule the memory that its first half saw.
+    Provide(u32),
     Mirror(u32),
     Reverse(Func),
 }
 
 impl Plan {
-    pub fn choose(program: &Program, memory: &Memory, survey: &Survey, options: Options) -> Plan {
-        let mut planner =
-            Planner { values: &program.values, memory, survey, options, deaths: Map::default(), exact: Map::default() };
+    pub fn choose(program: &Program, memory: &Memory, places: &Places, survey: &Survey, options: Options) -> Plan {
+        let mut planner = Planner {
+            values: &program.values,
+            memory,
+            places,
+            survey,
+            options,
+            deaths: Map::default(),
+            exact: Map::default(),
+        };
         let mut needed = Vec::new();
         for site in &survey.sites {
             let stmt = site.stmt;
-            if matches!(stmt.op, Op::Free(_)) || is_transient(planner.values, site) {
+            if matches!(stmt.op, Op::Free(_)) || is_transient(planner.values, site, options) {
                 *planner.deaths.entry(stmt.class).or_default() +=
                     KEPT_BLOCK * planner.weight(site.func, site.loops.len());
+            }
+            if let Op::Rule(_) = stmt.op {
+                needed.extend([around(site)].into_iter().chain(planner.have(program.rule_inputs(stmt))));
+                needed.push(Choice::Provide(stmt.position));
             }
             if !stmt.is_linear(&program.values) {
                 continue;
@@ -83,8 +97,13 @@ impl Plan {
 }
 
 /// Whether this is stack memory that is gone before the reverse sweep.
-pub fn is_transient(values: &Values, site: &Site) -> bool {
-    let is_permanent = || site.func == Program::ROOT && site.parent.is_none() && values.is_constant(site.stmt.args[0]);
+pub fn is_transient(values: &Values, site: &Site, options: Options) -> bool {
+    let is_permanent = || {
+        !options.is_split
+            && site.func == Program::ROOT
+            && site.parent.is_none()
+            && values.is_constant(site.stmt.args[0])
+    };
     site.stmt.op == Op::Allocate(Storage::Stack) && !is_permanent()
 }
 
@@ -96,6 +115,7 @@ fn around(site: &Site) -> Choice {
 struct Planner<'a> {
     values: &'a Values,
     memory: &'a Memory,
+    places: &'a Places,
     survey: &'a Survey<'a>,
     options: Options,
     /// The cost of keeping each class that would otherwise be freed.
@@ -107,7 +127,7 @@ impl Planner<'_> {
     /// How often something runs. What runs once costs nothing: it stays in a register or on the stack.
     fn weight(&self, func: Func, loops: usize) -> u64 {
         match self.survey.depths[func] + loops {
-            0 if func == Program::ROOT => 0,
+            0 if func == Program::ROOT && !self.options.is_split => 0,
             depth => TRIPS.pow(depth.min(8) as u32),
         }
     }
@@ -149,6 +169,7 @@ impl Planner<'_> {
                 (0, survey.callers[func].iter().flat_map(|&at| self.undo_later(survey.site(at), place)).collect())
             }
             Choice::Keep(class) => (self.deaths.get(&class).copied().unwrap_or(0), Vec::new()),
+            Choice::Provide(position) => return self.provide(survey.site(position)),
             Choice::Mirror(position) => {
                 let site = survey.site(position);
                 let callee = if let Op::Call(callee) = site.stmt.op { Some(Choice::Reverse(callee)) } else { None };
@@ -159,6 +180,18 @@ impl Planner<'_> {
         Terms { cost, wants: requires.into_iter().map(|other| (other, IMPOSSIBLE)).collect() }
     }
 
+    /// The memory must exist. Its contents are restored too where that can be done, though Enzyme does not promise it.
+    fn provide(&self, site: &Site) -> Terms<Choice> {
+        let classes: Vec<Class> = site.stmt.args.iter().filter_map(|&arg| self.memory.class(arg)).collect();
+        let is_only_read = |place: &Place| site.stmt.places.as_ref().is_some_and(|written| !written.contains(place));
+        let read = classes.iter().flat_map(|&class| self.places.of_class(class)).filter(is_only_read);
+        let restores = read.flat_map(|place| self.undo_later(site, place)).map(|choice| (choice, IMPOSSIBLE >> 16));
+        Terms {
+            cost: 0,
+            wants: classes.iter().map(|&class| (Choice::Keep(class), IMPOSSIBLE)).chain(restores).collect(),
+        }
+    }
+
     fn recompute(&mut self, value: Value) -> Option<(u64, Vec<Choice>)> {
         let site =
             self.survey.site(self.survey.definitions[&value].position.filter(|_| !self.options.stores_everything)?);
@@ -166,7 +199,7 @@ impl Planner<'_> {
         let mut requires = self.have(stmt.args.iter().copied());
         let cost = match stmt.op {
             Op::Load => {
-                let place = stmt.place()?;
+                let place = stmt.place().filter(|_| !self.options.is_split || self.memory.is_private(stmt.class))?;
                 if self.survey.is_written(site.func, place, stmt.position, self.survey.horizons[&value]) {
                     return None;
                 }
@@ -213,7 +246,7 @@ impl Planner<'_> {
 
     fn undo(&self, site: &Site) -> Option<(u64, Vec<Choice>)> {
         let (stmt, is_private) = (site.stmt, self.memory.is_private(site.stmt.class));
-        if stmt.op != Op::Store || (self.options.is_nested && !is_private) {
+        if stmt.op != Op::Store || self.options.is_split || (self.options.is_nested && !is_private) {
             return None;
         }
         let bytes = self.values.ty(stmt.args[1]).bytes() as u64;

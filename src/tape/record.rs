@@ -1,7 +1,5 @@
 //! Emits the forward sweep: the primal statements, with writes to the tape.
 
-use std::rc::Rc;
-
 use super::Tape;
 use super::layout::{Record, Scope};
 use super::plan::is_transient;
@@ -14,7 +12,7 @@ impl Tape<'_> {
         let scope = &self.frames[func];
         let base = match func {
             _ if scope.bytes == 0 => b.zero(Type::Ptr),
-            Program::ROOT => b.allocate(Storage::Stack, b.index(scope.bytes)),
+            Program::ROOT if !self.options.is_split => b.allocate(Storage::Stack, b.index(scope.bytes)),
             _ => b.allocate(Storage::Arena, b.index(scope.bytes)),
         };
         (Recorder { tape: self, b }.region(body, Record { scope, base, iteration: None }), base)
@@ -57,17 +55,18 @@ impl Recorder<'_> {
                 copy.results.extend(entry);
                 copy.places = None;
             }
+            Op::Rule(external) => (copy.op, copy.places) = (Op::Invoke(self.tape.rules[&external].first), None),
             _ if stmt.is_linear(b) => return,
             Op::Store => entry.into_iter().for_each(|old| b.access(Op::Load, stmt.args[0], old, stmt.place())),
             Op::Allocate(storage) if self.is_kept(stmt.results[0], stmt.class) => {
                 let is_private_heap = storage != Storage::Stack && self.tape.memory.is_private(stmt.class);
-                if is_private_heap || is_transient(b, self.tape.survey.site(stmt.position)) {
+                if is_private_heap || is_transient(b, self.tape.survey.site(stmt.position), self.tape.options) {
                     copy.op = Op::Allocate(Storage::Arena);
                 }
             }
             // The caller's memory may be read under another name, so it is always kept.
             Op::Free(heap) if !self.tape.memory.is_private(stmt.class) => {
-                (copy.op, copy.places) = (Op::Runtime(Routine::FreeLater(heap)), Some(Rc::from([])));
+                copy = Stmt { op: Op::Runtime(Routine::FreeLater(heap)), ..copy.quiet() };
             }
             Op::Free(_) if self.is_kept(stmt.args[0], stmt.class) => return,
             _ => {}

@@ -3,8 +3,6 @@
 //! The reverse sweep nests exactly as the forward one does. A value is fetched on first use, in the mirror of the
 //! region that defines it.
 
-use std::rc::Rc;
-
 use super::Tape;
 use super::layout::Record;
 use super::survey::Survey;
@@ -15,6 +13,8 @@ use crate::runtime::Routine;
 pub struct Replay<'a> {
     tape: &'a Tape<'a>,
     b: &'a Builder<'a>,
+    /// Whether loops run in their own order, rather than in reverse.
+    is_forward: bool,
     known: Map<Value, Value>,
     /// The function's own record, then one entry for each open loop.
     open: Vec<Open<'a>>,
@@ -37,10 +37,10 @@ pub struct PendingLoop {
 }
 
 impl<'a> Tape<'a> {
-    pub fn replay(&'a self, b: &'a Builder<'a>, func: Func, base: Value) -> Replay<'a> {
+    pub fn replay(&'a self, b: &'a Builder<'a>, func: Func, base: Value, is_forward: bool) -> Replay<'a> {
         let record = Some(Record { scope: &self.frames[func], base, iteration: None });
         let open = vec![Open { record, counter: b.index(0), trips: b.index(1), level: 0 }];
-        Replay { tape: self, b, known: Map::default(), open }
+        Replay { tape: self, b, is_forward, known: Map::default(), open }
     }
 }
 
@@ -87,18 +87,35 @@ impl Replay<'_> {
 
     pub fn open_loop(&mut self, stmt: &Stmt, inits: &[Value]) -> PendingLoop {
         let trips = self.primal(Survey::control(stmt).expect("a loop has a trip count"));
-        let records = self.entry(stmt);
-        let inits: Vec<Value> = inits.iter().copied().chain(records.filter(|_| stmt.op == Op::While)).collect();
+        let (mut records, mut inits) = (self.entry(stmt), inits.to_vec());
+        match records.filter(|_| stmt.op == Op::While) {
+            Some(last) if self.is_forward => records = Some(self.list_records(stmt, trips, last)),
+            last => inits.extend(last),
+        }
         let params = [vec![self.b.fresh(Type::INDEX)], self.b.all_like(&inits)].concat();
         PendingLoop { trips, inits, params, records }
+    }
+
+    /// Chained records lead only backwards, so going forwards takes an array of their addresses.
+    fn list_records(&self, stmt: &Stmt, trips: Value, last: Value) -> Value {
+        let (b, scope) = (self.b, &self.tape.loops[&stmt.position]);
+        let list = b.expr(b.allocate(Storage::Arena, (b.expr(trips) * 8).value));
+        b.repeat(trips, &[last], |counter, base| {
+            list.at((b.expr(trips) - 1 - counter) * 8).store(b.expr(base[0]));
+            Vec::from_iter(scope.link.map(|link| Record { scope, base: base[0], iteration: None }.read(b, link)))
+        });
+        list.value
     }
 
     /// Starts the body of a reverse loop. Returns the next value of the extra carried value, if there is one.
     pub fn enter_loop(&mut self, stmt: &Stmt, pending: &PendingLoop) -> Option<Value> {
         let (b, trips, counter) = (self.b, pending.trips, pending.params[0]);
-        let forward = (b.expr(trips) - 1 - counter).value;
+        let forward = if self.is_forward { counter } else { (b.expr(trips) - 1 - counter).value };
         self.known.insert(stmt.regions[0].params[0], forward);
         let record = self.tape.loops.get(&stmt.position).zip(pending.records).map(|(scope, base)| match scope.link {
+            Some(_) if self.is_forward => {
+                Record { scope, base: b.expr(base).at(b.expr(counter) * 8).load(Type::Ptr).value, iteration: None }
+            }
             Some(_) => Record { scope, base: pending.params[pending.params.len() - 1], iteration: None },
             None => Record { scope, base, iteration: Some((forward, trips)) },
         });
@@ -128,8 +145,7 @@ impl Replay<'_> {
         let request = |start: Value, bytes: Value| {
             let lasts = self.open[1..].iter().zip(&repeats).filter(|(_, repeats)| **repeats);
             lasts.fold(b.expr(b.bool(true)), |all, (open, _)| all & b.expr(open.counter).equals(0)).then(|| {
-                let request = b.stmt(Op::Runtime(Routine::RestoreLater), &[start, bytes], &[]);
-                b.push(Stmt { places: Some(Rc::from([])), ..request });
+                b.push(b.stmt(Op::Runtime(Routine::RestoreLater), &[start, bytes], &[]).quiet());
             });
         };
         // A loop that fills an array asks once for all of it, which keeps the request out of its body.

@@ -103,7 +103,8 @@ impl<'a> Survey<'a> {
         let mut loops = parent.map_or(Vec::new(), |at| self.site(at).loops.clone());
         loops.extend(parent.filter(|&at| self.site(at).stmt.op.is_loop()));
         let here = Definition { func, position: None, is_counter: false, level, depth: loops.len() };
-        for (index, &param) in region.params.iter().enumerate() {
+        // Both sweeps are given the parameters of the root.
+        for (index, &param) in region.params.iter().enumerate().filter(|_| func != Program::ROOT || level > 0) {
             self.definitions.insert(param, Definition { is_counter: index == 0 && parent.is_some(), ..here });
         }
         for stmt in region.body.iter().filter(|_| !region.halts()) {
@@ -148,7 +149,7 @@ impl<'a> Survey<'a> {
             let (used, until) = match stmt.op {
                 Op::If | Op::For | Op::Store => (&stmt.args[..1], Some(end)),
                 Op::While | Op::Call(_) => continue,
-                _ if stmt.is_linear(values) => (&stmt.args[..], Some(end)),
+                op if stmt.is_linear(values) || matches!(op, Op::Rule(_)) => (&stmt.args[..], Some(end)),
                 Op::Math(math) if !math.is_cheap() => continue,
                 _ => (&stmt.args[..], stmt.results.first().and_then(|result| self.horizons.get(result).copied())),
             };

@@ -10,9 +10,17 @@ use crate::llvm::{FUNCTION, Opcode, Val, demangle};
 
 impl Lifter<'_, '_> {
     pub(super) fn call(&mut self, call: Val) -> Vec<Value> {
-        let (b, callee, types) = (self.b, call.callee().expect("a call has a callee"), call.ty().leaves());
+        let args: Vec<Value> = call.arguments().into_iter().flat_map(|argument| self.scalars(argument)).collect();
+        self.call_of(call, call.callee().expect("a call has a callee"), &args)
+    }
+
+    /// Lifts `call`, given that it reaches `callee`.
+    pub(super) fn call_of(&mut self, call: Val, callee: Val, args: &[Value]) -> Vec<Value> {
+        let (b, types) = (self.b, call.ty().leaves());
         let operands: Vec<Vec<Value>> = call.arguments().into_iter().map(|argument| self.scalars(argument)).collect();
-        let args = operands.concat();
+        if let Some(results) = self.special_call(call, callee, args) {
+            return results;
+        }
         if let Some(copy) = self.tables.copies.get(callee).filter(|_| !self.is_stopping) {
             let params: Vec<Type> = copy.params().iter().flat_map(|param| param.ty().leaves()).collect();
             // Without an interface, Fortran passes hidden lengths that the callee may not declare.
@@ -29,9 +37,12 @@ impl Lifter<'_, '_> {
                 vector_intrinsic(b, name, &operands)
             }
             Some(_) if operands.first().is_some_and(|it| it.len() > 1) => lane_by_lane(b, &symbol, &operands, &types),
-            _ => library::expand(b, &symbol, &args, &types),
+            _ => library::expand(b, &symbol, args, &types),
         };
-        expanded.unwrap_or_else(|| self.opaque(call, effects_of_call(call, callee)))
+        let is_empty = self.tables.policy.are_declarations_inactive && callee.is_function() && !callee.has_body();
+        expanded.unwrap_or_else(|| {
+            if is_empty { self.inactive(call, callee) } else { self.opaque(call, effects_of_call(call, callee)) }
+        })
     }
 
     pub(super) fn opaque_instruction(&mut self, instruction: Val) -> Vec<Value> {
@@ -49,7 +60,7 @@ impl Lifter<'_, '_> {
         self.opaque(instruction, effects)
     }
 
-    fn opaque(&mut self, instruction: Val, effects: Effects) -> Vec<Value> {
+    pub(super) fn opaque(&mut self, instruction: Val, effects: Effects) -> Vec<Value> {
         // Nothing that happens on the way to a stop affects a derivative.
         let effects = if self.is_stopping { Effects::passive(effects.callee) } else { effects };
         let args: Vec<Value> = instruction.data_operands().into_iter().flat_map(|(_, it)| self.scalars(it)).collect();
@@ -70,7 +81,7 @@ impl Val {
 }
 
 /// The table's word for a library routine; otherwise the worst that the call's attributes allow.
-fn effects_of_call(call: Val, target: Val) -> Effects {
+pub(super) fn effects_of_call(call: Val, target: Val) -> Effects {
     let shown = demangle(&target.name());
     let callee = match target.has_body().then(|| obstacle(target)) {
         Some(Some(reason)) => Callee::Instruction(format!("`{shown}`, which {reason}")),

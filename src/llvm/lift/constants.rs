@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Lifter, Tables};
 use crate::ir::*;
+use crate::llvm::rules::INACTIVE;
 use crate::llvm::{Opcode, Val};
 
 impl Lifter<'_, '_> {
@@ -44,7 +45,11 @@ impl Tables<'_> {
         if let Some(contents) = ty.filter(|_| is_constant).and_then(|_| symbol.initializer()) {
             self.find_pointers(contents, 0, &mut pointers);
         }
+        let marks = |name| symbol.is_variable().then(|| symbol.attachment(name)).flatten();
+        let shadow = marks("enzyme_shadow").and_then(|members| members.first().map(|&it| self.address(it, 0)));
         Global {
+            is_inactive: marks(INACTIVE).is_some() || self.policy.are_globals_inactive && shadow.is_none(),
+            shadow,
             name: symbol.name(),
             bytes: ty.map(|ty| self.module.size_of(ty) as u64).filter(|&bytes| bytes > 0),
             is_constant,

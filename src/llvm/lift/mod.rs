@@ -4,6 +4,7 @@ mod calls;
 mod constants;
 mod flow;
 mod instructions;
+mod special;
 mod structure;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -45,16 +46,40 @@ struct Tables<'a> {
     externals: PrimaryMap<External, crate::library::Effects>,
     shapes: PrimaryMap<Shape, Layout>,
     known_shapes: Map<Ty, Option<Shape>>,
+    rules: Map<External, Rule>,
+    unmatched: Set<External>,
+    policy: Policy,
     faults: Vec<Fault>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// Says which of the user's rules apply.
+    pub mode: crate::autodiff::Mode,
+    pub are_declarations_inactive: bool,
+    pub are_globals_inactive: bool,
 }
 
 /// Lifts `primal`, which must have been tidied, and what it calls. `declared` has what the caller knows of the type
 /// behind each parameter.
-pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies) -> (Lifted, Vec<Fault>) {
+pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) -> (Lifted, Vec<Fault>) {
     let (module, values) = (primal.module(), Values::default());
-    let (origins, symbols, callees, externals, shapes, known_shapes, faults) = Default::default();
-    let mut tables =
-        Tables { module, copies, values: &values, origins, symbols, callees, externals, shapes, known_shapes, faults };
+    let (origins, symbols, callees, externals, shapes, known_shapes, rules, unmatched, faults) = Default::default();
+    let mut tables = Tables {
+        module,
+        copies,
+        values: &values,
+        origins,
+        symbols,
+        callees,
+        externals,
+        shapes,
+        known_shapes,
+        rules,
+        unmatched,
+        policy,
+        faults,
+    };
     let root = copies.get(primal).expect("the primal was tidied");
     let origin = tables.origins.push(root);
     let mut functions = PrimaryMap::new();
@@ -69,8 +94,15 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies) -> (Lifted, Vec<
     while let Some(&symbol) = tables.symbols.get_index(globals.len()) {
         globals.push(tables.describe(symbol));
     }
-    let Tables { origins, symbols, externals, shapes, faults, .. } = tables;
-    (Lifted { program: Program { values, functions, symbols: globals, externals, shapes }, origins, symbols }, faults)
+    let Tables { origins, symbols, externals, shapes, rules, unmatched, faults, .. } = tables;
+    (
+        Lifted {
+            program: Program { values, functions, symbols: globals, externals, shapes, rules, unmatched },
+            origins,
+            symbols,
+        },
+        faults,
+    )
 }
 
 impl Tables<'_> {

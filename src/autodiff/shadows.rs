@@ -1,0 +1,131 @@
+//! Linearizes memory operations: each is repeated on the shadow.
+
+use super::linearize::{Kind, Linearizer};
+use crate::analysis::activity::Shadowing;
+use crate::analysis::classes::Sources;
+use crate::error::Problem;
+use crate::ir::*;
+use crate::runtime::Routine;
+
+/// A larger shadow does not go on the stack, if it is made only once.
+const LARGEST_STACK_SHADOW: i64 = 4096;
+
+impl Linearizer<'_> {
+    pub(super) fn memory(&mut self, stmt: &Stmt) {
+        let (b, facts) = (self.b, self.facts);
+        let pointer = if let Op::Allocate(_) = stmt.op { stmt.results.first() } else { stmt.args.first() };
+        if let Some(&bits) = stmt.results.first().filter(|&&it| stmt.op == Op::Load && b.ty(it).is_int())
+            && facts.activity.is_active(bits)
+        {
+            self.faults.push(Problem::BitTrick.at(stmt.origin));
+        }
+        let Some((&pointer, shadowing)) = pointer.and_then(|it| Some((it, facts.shadowing(*it)?))) else { return };
+        let sources = facts.memory.sources(stmt.class);
+        let mirror = |target: Value| b.push(Stmt { args: [&[target], &stmt.args[1..]].concat(), ..stmt.clone() });
+        match stmt.op {
+            Op::Load => self.load(stmt, sources),
+            Op::Store => self.store(stmt, sources),
+            Op::Allocate(_) => {
+                let shadow = self.allocate_shadow(stmt);
+                self.set(pointer, Kind::Shadow, shadow);
+            }
+            Op::Free(_) if shadowing == Shadowing::Direct => mirror(self.shadow(pointer)),
+            Op::Free(_) => b.expr(pointer).differs(self.shadow(pointer)).then(|| mirror(self.shadow(pointer))),
+            Op::CopyPlain | Op::FillPlain if shadowing == Shadowing::Direct && sources.contains(Sources::GIVEN) => {
+                mirror(self.shadow(pointer));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn allocate_shadow(&mut self, primal: &Stmt) -> Value {
+        let (b, bytes) = (self.b, primal.args[0]);
+        let is_large = b.as_index(bytes).is_none_or(|bytes| bytes > LARGEST_STACK_SHADOW);
+        let op = match primal.op {
+            Op::Allocate(Storage::Stack) if is_large && self.func == Program::ROOT && b.level() == 0 => {
+                Op::Allocate(Storage::Arena)
+            }
+            op => op,
+        };
+        let shadow = b.fresh(Type::Ptr);
+        self.shadows.insert(shadow);
+        b.push(Stmt { op, results: vec![shadow], ..primal.clone() });
+        let clear = || b.push(b.stmt(Op::Fill, &[shadow, b.zero(Type::BYTE), bytes], &[]).quiet());
+        match op {
+            Op::Allocate(Storage::Heap(_)) => b.expr(shadow).differs(0).then(clear),
+            _ => clear(),
+        }
+        shadow
+    }
+
+    /// Emits `access` on the shadow of `pointer`, or gives `otherwise` if the memory there turns out to be constant.
+    fn with_shadow(&self, pointer: Value, otherwise: &[Value], access: impl FnOnce(Value) -> Vec<Value>) -> Vec<Value> {
+        let (b, shadow) = (self.b, self.shadow(pointer));
+        let is_given = || if shadow == pointer { b.bool(false) } else { b.expr(pointer).differs(shadow).value };
+        match self.facts.shadowing(pointer) {
+            Some(Shadowing::Guarded) => b.either(is_given(), || access(shadow), || otherwise.to_vec()),
+            Some(Shadowing::Sparse) => {
+                let look_up = || {
+                    let found = b.fresh(Type::Ptr);
+                    b.push(b.stmt(Op::Runtime(Routine::Shadow), &[self.hidden(0), pointer], &[found]).quiet());
+                    vec![found]
+                };
+                access(b.either(is_given(), || vec![shadow], look_up)[0])
+            }
+            _ => access(shadow),
+        }
+    }
+
+    /// `stmt`, on the shadow.
+    fn access(&self, stmt: &Stmt, shadow: Value, value: Value) {
+        match stmt.place().filter(|_| self.b.is_linear(value)) {
+            Some(place) => self.b.access(stmt.op, shadow, value, Some(self.facts.places.tangent(place, self.lane))),
+            None if stmt.op == Op::Load => {
+                self.b.push(Stmt { args: vec![shadow], results: vec![value], ..stmt.clone() })
+            }
+            None => self.b.push(Stmt { args: vec![shadow, value], ..stmt.clone() }),
+        }
+    }
+
+    fn load(&mut self, stmt: &Stmt, sources: Sources) {
+        let (b, result) = (self.b, stmt.results[0]);
+        let ty = b.ty(result);
+        let load = |zero: Value| {
+            self.with_shadow(stmt.args[0], &[zero], |shadow| {
+                let value = b.like(zero);
+                self.access(stmt, shadow, value);
+                vec![value]
+            })[0]
+        };
+        if ty.is_float() && self.facts.activity.is_active(result) {
+            let tangent = load(b.linear_zero(ty));
+            self.set(result, Kind::Tangent, tangent);
+        } else if self.facts.shadowing(result).is_some() {
+            let shadow = b.expr(load(b.zero(ty)));
+            // Nothing was stored there yet, so the pointer is one that the memory already held.
+            let may_be_unset = sources.intersects(Sources::FOREIGN | Sources::EXPOSED);
+            let shadow = if may_be_unset { shadow.only_if(shadow.differs(0), result) } else { shadow };
+            self.set(result, Kind::Shadow, shadow.value);
+        }
+    }
+
+    fn store(&self, stmt: &Stmt, sources: Sources) {
+        let (value, ty) = (stmt.args[1], self.b.ty(stmt.args[1]));
+        let holds_pointer = || {
+            self.facts
+                .memory
+                .cell(stmt.args[0])
+                .is_some_and(|cell| ty.bits() == 64 && self.facts.memory.classes.content(cell).pointee.is_some())
+        };
+        let companion = match ty {
+            Type::Float(_) if self.facts.activity.has_active_floats(stmt.class) => self.tangent(value),
+            Type::Float(_) => return,
+            _ if holds_pointer() || sources.contains(Sources::GIVEN) => self.shadow(value),
+            _ => return,
+        };
+        self.with_shadow(stmt.args[0], &[], |shadow| {
+            self.access(stmt, shadow, companion);
+            Vec::new()
+        });
+    }
+}

@@ -1,0 +1,167 @@
+//! Takes each hook call through the compiler, and words what goes wrong.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use indexmap::IndexSet;
+
+use super::kinds::Hook;
+use super::request::Request;
+use super::{describe_panic, grammar, hook_calls, plain, site, twins};
+use crate::autodiff::{self, Half, Mode};
+use crate::error::Fault;
+use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Val, demangle};
+use crate::plugin::Options;
+use crate::runtime::{self, Tenure};
+use crate::tape;
+
+/// Replaces every hook call. Returns the errors, and a call that failed.
+pub fn expand_all(module: Module, options: &Options) -> (Vec<String>, Option<Val>) {
+    let expander = Expander { options, errors: RefCell::default() };
+    // The size of a tape can be an operand of another hook.
+    let sizes = hook_calls(module).into_iter().filter(|&call| Hook::of_call(call) == Some(Hook::TapeSize));
+    sizes.for_each(|call| expander.expand_plain(call, false));
+
+    // All derivatives are made before any call is replaced: an outer hook must find the inner one as it was.
+    let mut copies = Copies::new(twins::find(module), options.inline_count);
+    let calls = hook_calls(module);
+    let derivatives: Vec<_> = calls.iter().map(|&call| expander.derive(call, &mut copies, false)).collect();
+    drop(copies);
+    let has_failed = |&(&call, derivative): &(&Val, &Option<_>)| derivative.is_none() && mode(call).is_some();
+    if let Some((&failed, _)) = calls.iter().zip(&derivatives).find(has_failed) {
+        return (Vec::from_iter(expander.errors.take()), Some(failed));
+    }
+    replace_all(derivatives.into_iter().flatten().collect());
+    hook_calls(module).into_iter().for_each(|call| expander.expand_plain(call, false));
+    (Vec::from_iter(expander.errors.take()), hook_calls(module).first().copied())
+}
+
+fn mode(call: Val) -> Option<Mode> {
+    if let Some(Hook::Derivative(mode)) = Hook::of_call(call) { Some(mode) } else { None }
+}
+
+/// One hook's result can be another's operand, so each call is read again just before it is replaced.
+fn replace_all(derivatives: Vec<(Request, Val)>) {
+    for (request, derivative) in derivatives {
+        site::replace(&grammar::parse(request.call, request.mode).expect("it was read before"), derivative);
+    }
+}
+
+struct Expander<'a> {
+    options: &'a Options,
+    errors: RefCell<IndexSet<String>>,
+}
+
+impl Expander<'_> {
+    /// How messages about a hook call start.
+    fn heading(call: Val) -> String {
+        let name = call.callee().and_then(Hook::named).map_or("", |(name, _)| name);
+        format!("{name} {}in `{}`", place(call.location()), demangle(&call.function().name()))
+    }
+
+    fn expand_plain(&self, call: Val, is_differentiated: bool) {
+        let (heading, hook) = (Self::heading(call), Hook::of_call(call).expect("only hook calls are expanded"));
+        let outcome = plain::expand(call, hook, is_differentiated);
+        self.errors.borrow_mut().extend(outcome.err().map(|problem| format!("{heading}: {problem}")));
+    }
+
+    /// Makes the derivative that a hook call asks for, or notes why it cannot be made.
+    fn derive(&self, call: Val, copies: &mut Copies, is_nested: bool) -> Option<(Request, Val)> {
+        let mode = mode(call)?;
+        let attempt = catch_unwind(AssertUnwindSafe(|| {
+            let request =
+                grammar::parse(call, mode).and_then(|it| site::check(&it).map(|()| it)).map_err(|it| vec![it])?;
+            self.differentiate(&request, copies, is_nested).map(|derivative| (request, derivative))
+        }));
+        let problems = match attempt {
+            Ok(Ok(found)) => return Some(found),
+            Ok(Err(problems)) => problems,
+            Err(panic) => vec![describe_panic(&*panic)],
+        };
+        self.errors.borrow_mut().extend(problems.iter().map(|problem| format!("{}: {problem}", Self::heading(call))));
+        None
+    }
+
+    fn differentiate(&self, request: &Request, copies: &mut Copies, is_nested: bool) -> Result<Val, Vec<String>> {
+        let (&Request { primal, mode, flags, .. }, options) = (request, self.options);
+        if copies.is_unfinished(primal) {
+            return Err(vec![format!(
+                "`{}` differentiates itself, so its derivatives have no end",
+                demangle(&primal.name())
+            )]);
+        }
+        let known_errors = self.errors.borrow().len();
+        copies.prepare(primal, self);
+        if self.errors.borrow().len() > known_errors {
+            return Err(Vec::new());
+        }
+        let (are_declarations_inactive, are_globals_inactive) =
+            (options.are_declarations_inactive, options.are_globals_inactive);
+        let policy = Policy { mode, are_declarations_inactive, are_globals_inactive };
+        let (mut lifted, faults) = llvm::lift(primal, &request.declared_types(), copies, policy);
+        if !faults.is_empty() {
+            return Err(describe(&lifted, primal, faults));
+        }
+        self.print("primal", &lifted);
+        let (stores_everything, is_replayed) = (options.stores_everything, flags.keeps_tape);
+        let plan =
+            tape::Options { stores_everything, is_nested, is_split: matches!(mode, Mode::Split(_)), is_replayed };
+        if let Err(faults) =
+            autodiff::differentiate(&mut lifted.program, &request.interface(options.fails_late), mode, plan)
+        {
+            return Err(describe(&lifted, primal, faults));
+        }
+        self.print("derivative", &lifted);
+        let (suffix, tenure) = match mode {
+            Mode::Forward => ("tangent", Tenure::Own),
+            Mode::Reverse => ("gradient", Tenure::Own),
+            Mode::Split(Half::Record) => ("record", Tenure::Export),
+            Mode::Split(_) => ("replay", if flags.keeps_tape { Tenure::Borrow } else { Tenure::Import }),
+        };
+        if !is_nested {
+            runtime::attach(&mut lifted.program, tenure);
+        }
+        let functions = llvm::lower(&lifted, suffix, is_nested);
+        copies.scratch.extend(functions.iter().filter(|_| is_nested));
+        Ok(functions[0])
+    }
+
+    fn print(&self, title: &str, lifted: &Lifted) {
+        if self.options.prints {
+            eprintln!("; {title}\n{}", lifted.program);
+        }
+    }
+}
+
+impl Host for Expander<'_> {
+    fn is_hook(&self, function: Val) -> bool {
+        Hook::of(function).is_some()
+    }
+
+    fn expand_hooks(&self, copy: Val, copies: &mut Copies) -> bool {
+        // Lifting reads the type hints.
+        let calls =
+            || copy.instructions().into_iter().filter(|&it| Hook::of_call(it).is_some_and(|it| it != Hook::TypeHint));
+        let count = calls().count();
+        calls().filter(|&call| mode(call).is_none()).for_each(|call| self.expand_plain(call, true));
+        replace_all(calls().filter_map(|call| self.derive(call, copies, true)).collect());
+        calls().count() < count
+    }
+}
+
+fn place(location: Option<(String, u32)>) -> String {
+    location.map_or(String::new(), |(file, line)| format!("at {file}:{line} "))
+}
+
+fn describe(lifted: &Lifted, primal: Val, faults: Vec<Fault>) -> Vec<String> {
+    let line = |fault: Fault| {
+        let (procedure, location) = lifted.locate(fault.origin);
+        format!(
+            "cannot differentiate `{}`:\n  {}in `{procedure}`, {}.",
+            demangle(&primal.name()),
+            place(location),
+            fault.problem
+        )
+    };
+    faults.into_iter().map(line).collect()
+}

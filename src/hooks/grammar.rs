@@ -1,0 +1,257 @@
+//! Reads the operands of a hook call.
+
+use std::collections::VecDeque;
+
+use super::request::{Activity, Argument, Flags, Operand, Request, describe};
+use super::{kinds, markers, operands};
+use crate::autodiff::{Half, Mode};
+use crate::ir::Type;
+use crate::llvm::{Ty, Val, demangle};
+
+/// Code grows with the width, as every lane has its own.
+const WIDEST: i64 = 256;
+/// A tape is one pointer.
+pub const TAPE_BYTES: i64 = 8;
+
+/// The operands that have not been read yet.
+pub struct Reader {
+    call: Val,
+    rest: VecDeque<Val>,
+    pub primal: Val,
+    pub host: Option<Val>,
+    pub width: usize,
+}
+
+impl Reader {
+    /// Reads the primal, and the width wherever it stands.
+    pub fn open(call: Val) -> Result<Reader, String> {
+        let mut rest = VecDeque::from(kinds::operands(call));
+        let unknown = "the first argument is not a known procedure. Name the procedure in the call";
+        let (primal, host) = rest.pop_front().and_then(operands::procedure).ok_or(unknown)?;
+        let mut reader = Reader { call, rest, primal, host, width: 1 };
+        if let Some(at) = reader.find("width") {
+            let given = reader.rest.drain(at..reader.rest.len().min(at + 2)).nth(1);
+            let width =
+                given.and_then(operands::constant).ok_or("enzyme_width must be followed by a constant integer")?;
+            if !(1..=WIDEST).contains(&width) {
+                return Err(format!("enzyme_width is {width}, but must be from 1 to {WIDEST}"));
+            }
+            reader.width = width as usize;
+        }
+        reader.find("width").map_or(Ok(reader), |_| Err("enzyme_width is given more than once".into()))
+    }
+
+    fn find(&self, marker: &str) -> Option<usize> {
+        self.rest.iter().position(|&operand| markers::name(operand).is_some_and(|name| name == marker))
+    }
+
+    /// Takes the next operand if it is a marker that `accepts` takes.
+    pub fn marker(&mut self, accepts: impl Fn(&str) -> bool) -> Option<String> {
+        let name = markers::name(*self.rest.front()?).filter(|name| accepts(name));
+        name.inspect(|_| _ = self.rest.pop_front())
+    }
+
+    pub fn value(&mut self, missing: &str) -> Result<Val, String> {
+        take(&mut self.rest, missing)
+    }
+
+    /// Checks that nothing is left over.
+    pub fn close(self) -> Result<(), String> {
+        // flang passes the length of each character argument at the end, a shadow's too.
+        let is_fortran = self.call.callee().is_some_and(|callee| callee.name().ends_with('_'));
+        match self.rest.iter().filter(|operand| !is_fortran || operand.ty().scalar() != Some(Type::INDEX)).count() {
+            0 => Ok(()),
+            count => Err(format!(
+                "the call has {count} more argument{} than `{}` needs. A constant argument has no shadow",
+                if count == 1 { "" } else { "s" },
+                demangle(&self.primal.name())
+            )),
+        }
+    }
+}
+
+fn take(operands: &mut VecDeque<Val>, missing: &str) -> Result<Val, String> {
+    let operand = operands.pop_front().ok_or(missing)?;
+    match markers::name(operand) {
+        Some(name) if markers::is_known(&name) => Err(format!("{missing} (`enzyme_{name}` is there instead)")),
+        Some(name) => Err(format!("`enzyme_{name}` is not a marker. Use enzyme_const, enzyme_dup or enzyme_out")),
+        None => Ok(operand),
+    }
+}
+
+pub fn parse(call: Val, mode: Mode) -> Result<Request, String> {
+    let mut reader = Reader::open(call)?;
+    let (primal, width) = (reader.primal, reader.width);
+    if !primal.has_body() {
+        let name = demangle(&primal.name());
+        return Err(format!("`{name}` has no body in this file. If it is in another file, build both with -flto"));
+    }
+    let shadows = reader.find("interleave").map(|at| reader.rest.split_off(at).split_off(1));
+    let (arguments, flags, seeds, tape) = (Vec::new(), Flags::default(), Vec::new(), None);
+    let mut request = Request { call, mode, primal, width, arguments, result: Activity::Const, flags, seeds, tape };
+    request.result = default_activity(primal.value_type().result(), request.is_forward());
+    let mut parser = Parser { reader, request, shadows, previous: Activity::Dup };
+    for (index, param) in primal.params().into_iter().enumerate() {
+        parser.flags()?;
+        let has = |name| primal.has_attribute(index as u32 + 1, name);
+        let argument = match parser.reader.host.filter(|_| has("nest")) {
+            Some(host) => Argument { activity: Activity::Const, primal: Operand::Value(host), shadows: Vec::new() },
+            None if has("sret") => parser.result_buffer()?,
+            None => {
+                parser.argument(param.ty(), has("byval")).map_err(|it| format!("{}: {it}", describe(primal, index)))?
+            }
+        };
+        parser.request.arguments.push(argument);
+    }
+    parser.reader.rest.extend(parser.shadows.take().into_iter().flatten());
+    parser.flags()?;
+    parser.second_half()?;
+    parser.reader.close()?;
+    Ok(parser.request)
+}
+
+struct Parser {
+    reader: Reader,
+    request: Request,
+    /// What follows `enzyme_interleave`.
+    shadows: Option<VecDeque<Val>>,
+    previous: Activity,
+}
+
+const ITEM_MARKERS: [&str; 7] = ["const", "dup", "dupnoneed", "out", "dupv", "dupnoneedv", "byref"];
+
+impl Parser {
+    fn flags(&mut self) -> Result<(), String> {
+        while let Some(name) = self.reader.marker(|name| markers::is_known(name) && !ITEM_MARKERS.contains(&name)) {
+            let Request { flags, result, tape, .. } = &mut self.request;
+            match &*name {
+                "primal_return" => flags.returns_primal = true,
+                "noret" => flags.omits_result = true,
+                "nofree" => flags.keeps_tape = true,
+                "runtime_activity" => flags.has_runtime_activity = true,
+                "const_return" => *result = Activity::Const,
+                "active_return" => *result = Activity::Out,
+                "dup_return" => *result = Activity::Dup,
+                "strong_zero" | "not_overwritten" => {}
+                "tape" => {
+                    *tape = Some(Operand::Behind(self.reader.value("enzyme_tape must be followed by an address")?))
+                }
+                "allocated" => match self.size(&name)? {
+                    TAPE_BYTES.. => {}
+                    bytes => {
+                        return Err(format!("enzyme_allocated gives {bytes} bytes, but the tape needs {TAPE_BYTES}"));
+                    }
+                },
+                _ => return Err(format!("`enzyme_{name}` does not belong in this call")),
+            }
+        }
+        Ok(())
+    }
+
+    fn size(&mut self, marker: &str) -> Result<i64, String> {
+        let missing = format!("enzyme_{marker} must be followed by a constant number of bytes");
+        operands::constant(self.reader.value(&missing)?).ok_or(missing)
+    }
+
+    /// In reverse mode the caller passes the result's cotangent. In forward mode the tangent is the hook's result.
+    fn result_buffer(&mut self) -> Result<Argument, String> {
+        let missing =
+            "the procedure returns its result in memory, so a pointer to that result's cotangent must follow it";
+        let shadow = |_| {
+            if self.request.is_forward() { Ok(Operand::Buffer) } else { self.reader.value(missing).map(Operand::Value) }
+        };
+        let shadows = (0..self.request.width).map(shadow).collect::<Result<_, _>>()?;
+        Ok(Argument { activity: Activity::Dup, primal: Operand::Buffer, shadows })
+    }
+
+    fn argument(&mut self, ty: Ty, is_in_memory: bool) -> Result<Argument, String> {
+        let is_by_reference = self.reader.marker(|name| name == "byref").is_some();
+        if is_by_reference {
+            let (bytes, needed) = (self.size("byref")?, self.request.primal.module().size_of(ty));
+            if bytes != needed && !is_in_memory {
+                return Err(format!("enzyme_byref gives {bytes} bytes, but it has {needed}"));
+            }
+            self.flags()?;
+        }
+        let operand = if is_by_reference && !is_in_memory { Operand::Behind } else { Operand::Value };
+        let marker = self.reader.marker(|name| ITEM_MARKERS.contains(&name));
+        let activity = match marker.as_deref() {
+            Some("const") => Activity::Const,
+            Some("out") => Activity::Out,
+            Some(_) => Activity::Dup,
+            None if self.shadows.is_some() => self.previous,
+            None => default_activity(ty, self.request.is_forward()),
+        };
+        self.previous = activity;
+        if marker.is_some() {
+            self.check(activity, ty)?;
+        }
+        let has_stride = marker.is_some_and(|name| name.ends_with('v'));
+        let stride = has_stride.then(|| self.reader.value("its stride is missing")).transpose()?;
+        let primal = operand(self.reader.value("it is missing")?);
+
+        let lanes = if activity == Activity::Dup { 0..self.request.width } else { 0..0 };
+        let missing = match lanes.len() {
+            1 => "its shadow is missing. Pass one after it, or put enzyme_const before it".into(),
+            count => format!("it needs {count} shadows, one for each lane, or enzyme_const before it"),
+        };
+        let mut next = || take(self.shadows.as_mut().unwrap_or(&mut self.reader.rest), &missing);
+        let shadows = match stride {
+            Some(stride) => next().map(|start| lanes.map(|lane| Operand::Strided { start, stride, lane }).collect())?,
+            None => lanes.map(|_| next().map(operand)).collect::<Result<_, _>>()?,
+        };
+        Ok(Argument { activity, primal, shadows })
+    }
+
+    fn check(&self, activity: Activity, ty: Ty) -> Result<(), &'static str> {
+        let (leaves, is_forward) = (ty.leaves(), self.request.is_forward());
+        let is_by_value = leaves.iter().any(|ty| ty.is_float()) && !leaves.contains(&Type::Ptr);
+        match activity {
+            Activity::Out if is_forward => Err("enzyme_out is for reverse mode. Use enzyme_dup and a tangent"),
+            Activity::Out if !is_by_value => {
+                Err("enzyme_out needs a real that is passed by value. Use enzyme_dup and a shadow")
+            }
+            Activity::Dup if is_by_value && !is_forward && self.request.mode != Mode::Split(Half::Record) => {
+                Err("a real that is passed by value has no shadow in reverse mode. Use enzyme_out")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// After the arguments of a second half come the seed, and the tape unless `enzyme_tape` gave it.
+    fn second_half(&mut self) -> Result<(), String> {
+        let Mode::Split(half @ (Half::Reverse | Half::Forward)) = self.request.mode else { return Ok(()) };
+        let has_seed = half == Half::Reverse && self.request.result == Activity::Out;
+        let is_seed = |rest: &VecDeque<Val>, has_tape: bool| {
+            rest.len() > usize::from(!has_tape) && markers::name(rest[0]).is_none()
+        };
+        while has_seed
+            && self.request.seeds.len() < self.request.width
+            && is_seed(&self.reader.rest, self.request.tape.is_some())
+        {
+            let seed = self.reader.value("the seed is missing")?;
+            self.request.seeds.push(if seed.ty().scalar() == Some(Type::Ptr) {
+                Operand::Behind(seed)
+            } else {
+                Operand::Value(seed)
+            });
+        }
+        self.flags()?;
+        if self.request.tape.is_none() {
+            let missing = "the tape from __enzyme_augmentfwd must come last";
+            let tape =
+                Some(self.reader.value(missing)?).filter(|tape| !tape.ty().leaves().iter().any(|ty| ty.is_float()));
+            self.request.tape = Some(Operand::Value(tape.ok_or(missing)?));
+        }
+        self.flags()
+    }
+}
+
+fn default_activity(ty: Ty, is_forward: bool) -> Activity {
+    let leaves = ty.leaves();
+    match (leaves.contains(&Type::Ptr), leaves.iter().any(|ty| ty.is_float())) {
+        (false, true) if !is_forward => Activity::Out,
+        (false, false) => Activity::Const,
+        _ => Activity::Dup,
+    }
+}

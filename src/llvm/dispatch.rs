@@ -1,0 +1,64 @@
+//! Finds the functions that an indirect call may reach: those of its type whose address is taken.
+
+use super::{Module, Opcode, Val};
+
+/// How a function's address is used.
+#[derive(PartialEq)]
+enum Exposure {
+    /// It is this many bytes into a C++ or Fortran table of methods.
+    Slot(i64),
+    Anywhere,
+}
+
+pub fn candidates(call: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Val> {
+    let (module, target) = (call.function().module(), call.callee().expect("a call has a callee"));
+    let table = target.is(Opcode::LLVMLoad).then(|| target.operand(0).base_and_offset(module));
+    let slot = table.filter(|(base, _)| base.is(Opcode::LLVMLoad)).map(|(_, offset)| Exposure::Slot(offset));
+    let may_be_called = |&function: &Val| {
+        let fits =
+            |exposure: &Exposure| *exposure == Exposure::Anywhere || slot.as_ref().is_none_or(|it| it == exposure);
+        function.value_type() == call.called_type() && exposures(module, function, is_hook).iter().any(fits)
+    };
+    module.functions().into_iter().filter(may_be_called).collect()
+}
+
+fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Exposure> {
+    let of_user = |user: Val| match user.callee() {
+        Some(callee) if is_hook(callee) || !user.arguments().contains(&value) => Vec::new(),
+        None if user.is_variable() && ["llvm.", "ferrozyme."].iter().any(|it| user.name().starts_with(it)) => {
+            Vec::new()
+        }
+        None if user.is_variable() && is_method_table(user) => vec![Exposure::Slot(0)],
+        None if user.is_constant() && !user.is_variable() => {
+            let members = user.operands();
+            // A C++ object points at the first method of its table, which follows the type information.
+            let first = members.iter().position(|member| member.stripped().is_function()).unwrap_or(0);
+            let offset = |index: usize| match user.ty().count() {
+                Some(_)
+                    if user.ty().is_struct()
+                        && value.ty().count().is_some()
+                        && value.ty().member(0) == module.ty(crate::ir::Type::Ptr) =>
+                {
+                    0
+                }
+                Some(_) => module.offset_of(user.ty(), index) - module.offset_of(user.ty(), first),
+                None => 0,
+            };
+            let outer = exposures(module, user, is_hook);
+            let shifted = |index: usize| {
+                outer.iter().map(move |exposure| match exposure {
+                    Exposure::Slot(start) => Exposure::Slot(start + offset(index)),
+                    Exposure::Anywhere => Exposure::Anywhere,
+                })
+            };
+            (0..members.len()).filter(|&index| members[index] == value).flat_map(shifted).collect()
+        }
+        _ => vec![Exposure::Anywhere],
+    };
+    value.users().into_iter().flat_map(of_user).collect()
+}
+
+fn is_method_table(variable: Val) -> bool {
+    let name = variable.name();
+    name.starts_with("_ZTV") || name.starts_with("_Q") && (name.contains(".v.") || name.contains("XvX"))
+}

@@ -1,0 +1,120 @@
+//! Lifts the calls that the user has said something about, and calls through pointers.
+
+use cranelift_entity::EntityRef;
+
+use super::Lifter;
+use super::calls::effects_of_call;
+use crate::analysis::classes::Sources;
+use crate::error::Problem;
+use crate::ir::*;
+use crate::library::math::Math;
+use crate::library::{Effects, Reach};
+use crate::llvm::rules::{self, INACTIVE, MATH};
+use crate::llvm::usage::Usage;
+use crate::llvm::{Val, hinted_type};
+
+impl Lifter<'_, '_> {
+    pub(super) fn special_call(&mut self, call: Val, callee: Val, args: &[Value]) -> Option<Vec<Value>> {
+        if let Some(ty) = hinted_type(callee) {
+            self.declare(*args.first()?, self.tables.module.ty(ty));
+            return Some(call.ty().leaves().into_iter().map(|ty| self.b.zero(ty)).collect());
+        }
+        match callee {
+            _ if self.is_stopping => None,
+            _ if call.label(INACTIVE).is_some() => Some(self.inactive(call, callee)),
+            _ if callee.is_assembly() => None,
+            _ if !callee.is_function() => self.dispatch(call, callee, args),
+            _ => self.with_rule(call, callee).or_else(|| self.like_math(call, callee, args)),
+        }
+    }
+
+    pub(super) fn inactive(&mut self, call: Val, callee: Val) -> Vec<Value> {
+        self.opaque(call, Effects { is_passive: true, may_write_floats: false, ..observed_effects(call, callee) })
+    }
+
+    /// The user's body gives the value, and the table the derivative.
+    fn like_math(&mut self, call: Val, callee: Val, args: &[Value]) -> Option<Vec<Value>> {
+        let (b, name) = (self.b, callee.label(MATH)?);
+        // A pointer is the frame of the host, in a Fortran internal function.
+        let numbers: Vec<Value> = args.iter().copied().filter(|&arg| b.ty(arg) != Type::Ptr).collect();
+        let types: Vec<Type> = numbers.iter().map(|&number| b.ty(number)).collect();
+        let row = Math::named(&name).or_else(|| Math::named(name.strip_suffix('f')?));
+        let Some((math, ty)) = row.zip(call.ty().scalar()).filter(|&(math, ty)| math.accepts(&types, ty)) else {
+            self.fault(format!(
+                "a function registered like `{name}` must take its arguments by value, as `{name}` does"
+            ));
+            return None;
+        };
+        let value = self.inactive(call, callee)[0];
+        Some(vec![b.pure(Op::Graft, ty, &[value, b.pure(Op::Math(math), ty, &numbers)])])
+    }
+
+    fn with_rule(&mut self, call: Val, callee: Val) -> Option<Vec<Value>> {
+        let (mode, model) = (self.tables.policy.mode, self.tables.origins[Origin::default()]);
+        let adapters = rules::adapt(callee, mode, model).map_err(|message| self.fault(message)).ok()??;
+        if call.called_type() != callee.value_type() {
+            self.fault("this call does not match the procedure that has the custom rule".into());
+            return None;
+        }
+        let mut symbol = |adapter| Symbol::new(self.tables.symbols.insert_full(adapter).0);
+        let (first, second) = (symbol(adapters.first), adapters.second.map(symbol));
+        let whole = |operand: Val| {
+            operand.declared_type().filter(|_| operand.is_variable() || operand.operand(0).as_int() == Some(1))
+        };
+        let or_declared =
+            |(extent, operand): (Option<i64>, Val)| extent.or(whole(operand).map(|ty| self.tables.module.size_of(ty)));
+        let extents = adapters.extents.into_iter().zip(call.arguments()).map(or_declared).collect();
+        let rule = Rule { first, second, tape: adapters.tape, extents, is_allocator: adapters.is_allocator };
+
+        // Derivatives go only where the rule takes them: between the operands and the result.
+        let observed = Effects { reads_globals: false, marks: Sources::empty(), ..observed_effects(call, callee) };
+        let effects = match rule.is_allocator {
+            true => Effects { writes: vec![Reach::Pointee], ..Effects::passive(observed.callee) },
+            false => Effects { reads: vec![Reach::Everything], is_pure: false, ..observed },
+        };
+        self.tables.rules.insert(self.tables.externals.next_key(), rule);
+        Some(self.opaque(call, effects))
+    }
+
+    /// Compares the target with each function that it may be.
+    fn dispatch(&mut self, call: Val, target: Val, args: &[Value]) -> Option<Vec<Value>> {
+        let candidates = self.tables.copies.targets(call)?;
+        let address = self.scalar(target);
+        Some(self.choose(call, address, candidates, args))
+    }
+
+    fn choose(&mut self, call: Val, address: Value, candidates: &[Val], args: &[Value]) -> Vec<Value> {
+        let b = self.b;
+        let Some((&first, others)) = candidates.split_first() else {
+            let effects = effects_of_call(call, call.callee().expect("a call has a callee"));
+            self.tables.unmatched.insert(self.tables.externals.next_key());
+            return self.opaque(call, Effects { reads_globals: false, marks: Sources::empty(), ..effects });
+        };
+        let is_first = b.expr(address).equals(self.scalar(first));
+        let found = b.branch(|| self.call_of(call, first, args));
+        let rest = b.branch(|| self.choose(call, address, others, args));
+        b.join(is_first.value, found, rest)
+    }
+
+    fn fault(&mut self, message: String) {
+        self.tables.faults.push(Problem::BadRule(message).at(self.b.origin.get()));
+    }
+}
+
+/// The effects that the attributes allow, less those that the body shows it not to have.
+fn observed_effects(call: Val, callee: Val) -> Effects {
+    let effects = effects_of_call(call, callee);
+    let usages =
+        if callee.is_function() && call.called_type() == callee.value_type() { Usage::of(callee) } else { Vec::new() };
+    let scalars: Vec<Usage> =
+        usages.iter().zip(call.arguments()).flat_map(|(&it, arg)| vec![it; arg.ty().leaf_count()]).collect();
+    let write = |index: usize| {
+        if scalars.get(index).is_none_or(|it| it.writes) { effects.write(index) } else { Reach::Nothing }
+    };
+    let is_contained = usages.len() == call.arguments().len() && usages.iter().all(|usage| !usage.escapes);
+    Effects {
+        writes: (0..=scalars.len()).map(write).collect(),
+        marks: if is_contained { Sources::empty() } else { effects.marks },
+        ..effects.clone()
+    }
+}
