@@ -224,6 +224,7 @@ impl Solver<'_> {
                 self.reinterpret(results[0], args[0]);
             }
             Op::Unpack(_) | Op::Pack => {}
+            Op::Detach if self.ty(args[0]).is_int() => self.memory.numbers.extend([args[0], results[0]]),
             Op::Cast(Cast::SignExtend | Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::Narrow) => {
                 self.memory.numbers.extend([args[0], results[0]]);
             }
@@ -308,7 +309,7 @@ impl Solver<'_> {
     fn opaque(&mut self, stmt: &Stmt) {
         let effects = if let Op::Opaque(external) = stmt.op { Some(&self.program.externals[external]) } else { None };
         for (index, &arg) in stmt.args.iter().enumerate() {
-            if let Some(effects) = effects.filter(|it| self.ty(arg) == Type::Ptr && it.read(index) != Reach::Nothing) {
+            if let Some(effects) = effects.filter(|it| self.ty(arg) == Type::Ptr && it.marks_operand(index)) {
                 let cell = self.cell(arg);
                 self.memory.classes.node_mut(cell).sources |= effects.marks;
             }

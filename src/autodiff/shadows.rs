@@ -31,6 +31,7 @@ impl Linearizer<'_> {
             }
             Op::Free(_) if shadowing == Shadowing::Direct => mirror(self.shadow(pointer)),
             Op::Free(_) => b.expr(pointer).differs(self.shadow(pointer)).then(|| mirror(self.shadow(pointer))),
+            Op::Runtime(Routine::Seal) => mirror(self.shadow(pointer)),
             Op::CopyPlain | Op::FillPlain if shadowing == Shadowing::Direct && sources.contains(Sources::GIVEN) => {
                 mirror(self.shadow(pointer));
             }

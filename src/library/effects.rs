@@ -1,5 +1,6 @@
 //! The effects of instructions that we run as they are.
 
+use super::is_listed;
 use crate::analysis::classes::Sources;
 use crate::error::Problem;
 
@@ -77,15 +78,13 @@ impl Effects {
     /// The effects of a library routine in the table.
     pub fn of_library(callee: &Callee) -> Option<Effects> {
         let Callee::Named { symbol, .. } = callee else { return None };
-        let is_named = |name: &str| name.strip_suffix('*').map_or(name == symbol, |prefix| symbol.starts_with(prefix));
-        let (_, writes, extra) = PASSIVE
-            .iter()
-            .chain(super::frontends::PASSIVE)
-            .find(|(names, ..)| names.split_whitespace().any(is_named))?;
+        let (_, writes, extra) =
+            PASSIVE.iter().chain(super::frontends::PASSIVE).find(|(names, ..)| is_listed(names, symbol))?;
         Some(Effects {
             writes: writes.to_vec(),
             may_write_floats: *extra == Extra::WritesFloats,
             returns_operand: (*extra == Extra::ReturnsFirst).then_some(0),
+            marks: if *extra == Extra::Allocates { Sources::OPEN | Sources::FOREIGN } else { Sources::empty() },
             ..Effects::passive(callee.clone())
         })
     }
@@ -96,6 +95,11 @@ impl Effects {
 
     pub fn write(&self, operand: usize) -> Reach {
         self.writes[operand.min(self.writes.len() - 1)]
+    }
+
+    /// Whether `marks` apply to an operand. A routine without derivatives keeps no pointer that it only reads.
+    pub fn marks_operand(&self, operand: usize) -> bool {
+        Reach::Nothing != if self.is_passive { self.write(operand) } else { self.read(operand) }
     }
 
     /// What to tell the user if derivatives pass through it.
@@ -116,6 +120,8 @@ pub(super) enum Extra {
     Plain,
     WritesFloats,
     ReturnsFirst,
+    /// Puts new memory in the descriptor that is its first operand.
+    Allocates,
 }
 
 use Extra::*;
@@ -129,7 +135,8 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
          strcmp strncmp strcasecmp memcmp bcmp atoi atol atof abs labs llabs toupper tolower clock rand srand random \
          srandom srand48 drand48 lrand48 mrand48 nan nanf nanl lround lroundf llround llroundf lrint lrintf llrint \
          llrintf ilogb ilogbf isnan isinf finite __fpclassify* __isnan* __isinf* __finite* __signbit* fegetround fetestexcept feclearexcept \
-         feraiseexcept omp_get_* __cxa_atexit __cxa_thread_atexit _ZNSt6chrono* llvm.stacksave* llvm.stackrestore*",
+         feraiseexcept omp_get_* __cxa_atexit __cxa_thread_atexit _ZNSt6chrono* llvm.lround* llvm.llround* llvm.lrint* llvm.llrint* llvm.fptosi* llvm.fptoui* \
+         llvm.is.fpclass* llvm.stacksave* llvm.stackrestore*",
         &[Nothing],
         Plain,
     ),
@@ -159,8 +166,34 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     ("_FortranAio*", &[Nothing], Plain),
     ("_FortranARandomNumber", &[Data, Nothing], WritesFloats),
     (
-        "_FortranACpuTime _FortranASystemClock* _FortranACharacterCompareScalar* _FortranAIndex1 _FortranAScan1 \
-         _FortranAVerify1 _FortranALenTrim1 _FortranAExponent* _FortranASpacing* _FortranASelected* _FortranASize* \
+        "_FortranAMaxloc* _FortranAMinloc* _FortranAFindloc* _FortranAAllDim _FortranAAnyDim _FortranACountDim \
+         _FortranAParityDim _FortranAIAllDim _FortranAIAnyDim _FortranAIParityDim _FortranAMatmulLogical* \
+         _FortranAMatmulTransposeLogical* _FortranAMaxvalCharacter _FortranAMinvalCharacter _FortranATrim \
+         _FortranAAdjustl _FortranAAdjustr _FortranARepeat _FortranALenTrim _FortranAIndex _FortranAScan \
+         _FortranAVerify _FortranACharacterCompare _FortranACharacterConcatenate* _FortranACharacterMax \
+         _FortranACharacterMin",
+        &[Everything, Nothing],
+        Allocates,
+    ),
+    (
+        "_FortranALbound _FortranAUbound _FortranAShape _FortranACharacterAppend1 _FortranACharacterPad1",
+        &[Pointee, Nothing],
+        Plain,
+    ),
+    (
+        "_FortranADateAndTime _FortranARandomSeedSize _FortranARandomSeedGet _FortranARandomSeed _FortranAGetCommand* \
+         _FortranAGetEnvVariable _FortranAGetCwd _FortranAExecuteCommandLine _FortranAHostnm _FortranARename",
+        &[Everything],
+        Plain,
+    ),
+    (
+        "_FortranAIndex* _FortranAScan* _FortranAVerify* _FortranALenTrim* _FortranAParity _FortranAIAll* \
+         _FortranAIAny* _FortranAIParity* _FortranADotProductLogical _FortranAIsNaN* _FortranAIsAssumedSize \
+         _FortranACeiling* _FortranAFloor* _FortranANint* _FortranASumUnsigned* _FortranAProductUnsigned* \
+         _FortranAMaxvalUnsigned* _FortranAMinvalUnsigned* _FortranADotProductUnsigned* _FortranAGetPID \
+         _FortranAGetUID _FortranAGetGID _FortranATime _FortranASleep _FortranASupportHalting _FortranAGetUnderflowMode \
+         _FortranACpuTime _FortranASystemClock* _FortranACharacterCompareScalar* \
+         _FortranAExponent* _FortranASpacing* _FortranASelected* _FortranASize* \
          _FortranALboundDim _FortranAIsContiguous* _FortranAAll _FortranAAny _FortranACount _FortranAArgumentCount \
          _FortranAClassIs _FortranASameTypeAs _FortranAExtendsTypeOf _FortranAPointerIsAssociated* _FortranAFlush \
          _FortranAModInteger* _FortranAModuloInteger* _FortranASumInteger* _FortranAProductInteger* \

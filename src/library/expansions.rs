@@ -1,5 +1,6 @@
 //! Library calls and intrinsics that become operations of the IR.
 
+use super::complex;
 use super::math::Math;
 use crate::ir::*;
 use crate::runtime::Routine;
@@ -14,7 +15,8 @@ pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Op
     if let Some(name) = symbol.strip_prefix(Routine::PLACEHOLDER) {
         return Some(placeholder(b, name.split('.').next()?, args, results));
     }
-    memory(b, symbol, &exprs, results).or_else(|| spellings(symbol).find_map(|name| real(name, &exprs, results)))
+    let numeric = |name| real(name, &exprs, results).or_else(|| complex::expand(name, &exprs, results));
+    memory(b, symbol, &exprs, results).or_else(|| spellings(symbol).find_map(numeric))
 }
 
 /// The names that `symbol` may be a form of: for another precision, for finite arguments, or from flang's runtime.
@@ -22,6 +24,7 @@ fn spellings(symbol: &str) -> impl Iterator<Item = &str> {
     let name = match symbol.strip_prefix("_FortranA").map(|rest| rest.trim_end_matches(|it: char| it.is_ascii_digit()))
     {
         Some("ErfcScaled") => "erfc_scaled",
+        Some(name @ ("Fraction" | "Scale" | "SetExponent" | "Nearest" | "RRSpacing")) => name,
         Some("ModReal") => "fmod",
         Some("ModuloReal") => "modulo",
         Some(name) if name.starts_with("FPow") => "powi",
@@ -56,10 +59,15 @@ fn real<'a>(name: &str, args: &[Expr<'a>], results: &[Type]) -> Option<Vec<Value
             let is_infinite = x.call("fabs").equals(f64::INFINITY);
             both((x - whole).only_if(!is_infinite, signed_zero), whole, rest)
         }
-        ("frexp", &[x, ref rest @ ..], _) if rest.len() + results.len() == 2 => {
-            let is_ordinary = x.differs(0.0) & x.call("fabs").less(f64::INFINITY);
-            let exponent = (x.call("logb") + 1.0).only_if(is_ordinary, 0.0).cast(Cast::ToSigned, Type::I32);
-            both(x.math("ldexp", &[-exponent]), exponent, rest)
+        ("frexp", &[x, ref rest @ ..], _) if rest.len() + results.len() == 2 => both(fraction(x), exponent(x), rest),
+        ("Fraction", &[x], _) => values(&[fraction(x)]),
+        ("SetExponent", &[x, n], _) => return real("Scale", &[fraction(x), n], results),
+        ("RRSpacing", &[x], _) => {
+            let digits = [(32, 24), (64, 53), (80, 64), (128, 113)].into_iter().find(|it| it.0 == x.ty().bits())?.1;
+            values(&[fraction(x).call("fabs") * 2f64.powi(digits)])
+        }
+        ("Nearest", &[x, is_upward], _) => {
+            values(&[x.math("nextafter", &[x.like(f64::INFINITY).only_if(is_upward, f64::NEG_INFINITY)])])
         }
         ("remquo", &[x, y, quotient], _) => {
             let rest = x.math("remainder", &[y]);
@@ -73,7 +81,9 @@ fn real<'a>(name: &str, args: &[Expr<'a>], results: &[Type]) -> Option<Vec<Value
         ("fmod", &[x, y, _, _], _) => values(&[x.math("fmod", &[y])]),
         ("powi", &[x, n], _) if n.builder.as_int(n.value) == Some(2) => values(&[x * x]),
         ("powi", &[x, n], _) if n.ty() == Type::INDEX => values(&[x.math("pow", &[n.cast(Cast::FromSigned, x.ty())])]),
-        ("scalbln", &[x, n], _) => values(&[x.math("ldexp", &[n.max(-(1 << 20)).min(1 << 20).resize(Type::I32)])]),
+        ("scalbln" | "Scale", &[x, n], _) => {
+            values(&[x.math("ldexp", &[n.max(-(1 << 20)).min(1 << 20).resize(Type::I32)])])
+        }
         (_, [first, rest @ ..], &[result]) => {
             let types: Vec<Type> = args.iter().map(|arg| arg.ty()).collect();
             // These have rules for `function_like`, but no library defines them.
@@ -83,6 +93,15 @@ fn real<'a>(name: &str, args: &[Expr<'a>], results: &[Type]) -> Option<Vec<Value
         }
         _ => return None,
     })
+}
+
+fn exponent(x: Expr) -> Expr {
+    let is_ordinary = x.differs(0.0) & x.call("fabs").less(f64::INFINITY);
+    (x.call("logb") + 1.0).only_if(is_ordinary, 0.0).cast(Cast::ToSigned, Type::I32)
+}
+
+fn fraction(x: Expr) -> Expr {
+    x.math("ldexp", &[-exponent(x)])
 }
 
 fn intrinsic(b: &Builder, name: &str, args: &[Expr], results: &[Type]) -> Option<Vec<Value>> {

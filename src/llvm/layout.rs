@@ -29,6 +29,12 @@ impl Ty {
         self.kind() == LLVMStructTypeKind
     }
 
+    /// The name of a structure that has one.
+    pub fn name(self) -> Option<String> {
+        let name = self.is_struct().then(|| unsafe { LLVMGetStructName(self.0) }).filter(|it| !it.is_null())?;
+        Some(unsafe { std::ffi::CStr::from_ptr(name) }.to_string_lossy().into_owned())
+    }
+
     pub fn is_vector(self) -> bool {
         self.kind() == LLVMVectorTypeKind
     }

@@ -2,8 +2,10 @@
 
 use super::layouts::Layouts;
 use crate::analysis::classes::{Cell, Sources};
+use crate::analysis::memory::Memory;
 use crate::analysis::poly::Polys;
 use crate::ir::*;
+use crate::runtime::Routine;
 
 /// Up to this many scalars move without a loop.
 const MOST_UNROLLED: i64 = 16;
@@ -28,11 +30,7 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     }
     let total = b.expr(stmt.args[2]);
     let count = total / record.bytes;
-    let may_overlap = |cells: &[Cell]| {
-        let is_wild = |cell: &Cell| memory.sources(cell.class).contains(Sources::WILD);
-        cells.len() == 2 && (cells[0].class == cells[1].class || cells.iter().any(is_wild))
-    };
-    if may_overlap(&cells) {
+    if may_overlap(memory, pointers) {
         let gap = b.expr(stmt.args[0]).cast(Cast::Bits, Type::INDEX) - b.cast(Cast::Bits, Type::INDEX, stmt.args[1]);
         let descends = b.test(IntTest::BELOW, gap.value, total.value);
         let run = |descending| {
@@ -48,6 +46,22 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
         total.greater(whole).then(|| mover.plain(whole.value, (total - whole).value));
     }
     true
+}
+
+/// Answers a model's question whether two arrays may overlap. Returns whether `stmt` was one.
+pub fn settle_aliasing(b: &Builder, memory: &Memory, stmt: &Stmt) -> bool {
+    let is_question = stmt.op == Op::Runtime(Routine::MayAlias);
+    if is_question {
+        b.alias(stmt.results[0], b.bool(may_overlap(memory, &stmt.args)));
+    }
+    is_question
+}
+
+fn may_overlap(memory: &Memory, pointers: &[Value]) -> bool {
+    let classes: Vec<Class> = pointers.iter().filter_map(|&pointer| memory.class(pointer)).collect();
+    let [left, right] = classes[..] else { return false };
+    let reaches = |wild: Class, other: Class| memory.sources(wild).contains(Sources::WILD) && !memory.is_private(other);
+    left == right || reaches(left, right) || reaches(right, left)
 }
 
 struct Mover<'a> {

@@ -5,6 +5,11 @@ use crate::ir::*;
 
 /// Replaces an integer load or store of float fields with accesses of those floats. Returns whether it did.
 pub fn retype(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
+    // It has done its work, of telling the memory analysis that the value is truly an integer.
+    if stmt.op == Op::Detach && b.ty(stmt.args[0]).is_int() {
+        b.alias(stmt.results[0], stmt.args[0]);
+        return true;
+    }
     if !matches!(stmt.op, Op::Load | Op::Store) || !b.ty(stmt.accessed()).is_int() {
         return false;
     }

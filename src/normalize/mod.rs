@@ -18,7 +18,9 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     let memory = Memory::analyse(program, interface);
     let layouts = layouts::Layouts::new(program, &memory);
     program.rewrite(|b, stmt| {
-        let is_replaced = blocks::expand(b, &layouts, &stmt) || integers::retype(b, &layouts, &stmt);
+        let is_replaced = blocks::expand(b, &layouts, &stmt)
+            || integers::retype(b, &layouts, &stmt)
+            || blocks::settle_aliasing(b, &memory, &stmt);
         if !is_replaced && !matches!(stmt.op, Op::Declare(_)) {
             b.push(stmt);
         }

@@ -20,6 +20,10 @@ pub enum Routine {
     Shadow,
     /// `[pointer]`: the usable size of a block from `malloc`.
     Measure,
+    /// `[pointer, bytes]`: writes the word after the data by which flang knows that a pointer may be deallocated.
+    Seal,
+    /// `[pointer, pointer]`: whether they can lead to one object. Normalizing settles it.
+    MayAlias,
 }
 
 impl Routine {
@@ -27,7 +31,13 @@ impl Routine {
     pub const PLACEHOLDER: &str = "ferrozyme.op.";
 
     pub fn all() -> impl Iterator<Item = Routine> {
-        Heap::ALL.map(Routine::FreeLater).into_iter().chain([Routine::RestoreLater, Routine::Shadow, Routine::Measure])
+        Heap::ALL.map(Routine::FreeLater).into_iter().chain([
+            Routine::RestoreLater,
+            Routine::Shadow,
+            Routine::Measure,
+            Routine::Seal,
+            Routine::MayAlias,
+        ])
     }
 }
 
@@ -76,7 +86,7 @@ pub enum Tenure {
 /// Gives each hook call an arena, and turns the operations that need one into calls of support functions.
 pub fn attach(program: &mut Program, tenure: Tenure) {
     let needs_arena = |stmt: &Stmt| match stmt.op {
-        Op::Runtime(routine) => routine != Routine::Measure,
+        Op::Runtime(routine) => !matches!(routine, Routine::Measure | Routine::Seal),
         op => op == Op::Allocate(Storage::Arena),
     };
     let has_arena = tenure != Tenure::Own || program.functions.values().any(|function| function.body.any(&needs_arena));
@@ -87,6 +97,10 @@ pub fn attach(program: &mut Program, tenure: Tenure) {
         let mut body = b.rewrite(Nest::Branch, std::mem::take(&mut function.body), &mut |b, mut stmt| {
             let support = match stmt.op {
                 Op::Runtime(Routine::Measure) => return b.push(Stmt { op: Op::Library("malloc_usable_size"), ..stmt }),
+                Op::Runtime(Routine::Seal) => {
+                    let (data, bytes) = (b.expr(stmt.args[0]), b.expr(stmt.args[1]));
+                    return data.at((bytes + 7) & -8).store(!data.cast(Cast::Bits, Type::INDEX));
+                }
                 Op::Call(_) if has_arena => None,
                 Op::Allocate(Storage::Arena) => Some(Support::Allocate),
                 Op::Runtime(Routine::RestoreLater) => Some(Support::RestoreLater),

@@ -5,6 +5,7 @@ use super::instructions::lanes;
 use crate::analysis::classes::Sources;
 use crate::ir::*;
 use crate::library::{self, Callee, Effects, Reach};
+use crate::llvm::models::MODELLED;
 use crate::llvm::tidy::obstacle;
 use crate::llvm::{FUNCTION, Opcode, Val, demangle};
 
@@ -94,7 +95,9 @@ pub(super) fn effects_of_call(call: Val, target: Val) -> Effects {
     if let Some(effects) = Effects::of_library(&named)
         .filter(|_| target.is_function() && (!target.has_body() || target.name().starts_with("_Z")))
     {
-        return Effects { callee, ..effects };
+        // A model goes on to say what becomes of the derivatives.
+        let may_write_floats = effects.may_write_floats && call.metadata(MODELLED).is_none();
+        return Effects { callee, may_write_floats, ..effects };
     }
     // Two bits for each kind of memory, to read and to write: that of the arguments, the callee's own, and the rest.
     let allowed = call.attribute_number(FUNCTION, "memory").unwrap_or(u64::MAX);

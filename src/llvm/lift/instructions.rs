@@ -3,6 +3,7 @@
 use super::Lifter;
 use crate::ir::*;
 use crate::library::math::Math;
+use crate::llvm::models::MODELLED;
 use crate::llvm::{Opcode, Ty, Val};
 
 /// A larger aggregate that only moves from memory to memory is copied as a block.
@@ -121,7 +122,13 @@ impl Lifter<'_, '_> {
             return Some(Vec::new());
         }
         let addresses = self.addresses(load, load.operand(0), load.ty())?;
-        Some(addresses.into_iter().map(|(address, ty)| self.b.load(ty, address)).collect())
+        Some(addresses.into_iter().map(|(address, ty)| self.vouched(load, self.b.load(ty, address))).collect())
+    }
+
+    /// Marks an integer that a model moves as being one, and not the bits of a float or a pointer.
+    fn vouched(&self, access: Val, value: Value) -> Value {
+        let is_vouched = self.b.ty(value).is_int() && access.metadata(MODELLED).is_some();
+        if is_vouched { self.b.expr(value).apply(Op::Detach, &[]).value } else { value }
     }
 
     fn store(&mut self, store: Val) -> Option<Vec<Value>> {
@@ -134,7 +141,8 @@ impl Lifter<'_, '_> {
             b.clear(pointer, bytes);
         } else {
             let addresses = self.addresses(store, store.operand(1), value.ty())?;
-            addresses.into_iter().zip(self.scalars(value)).for_each(|((address, _), scalar)| b.store(address, scalar));
+            let pairs = addresses.into_iter().zip(self.scalars(value));
+            pairs.for_each(|((address, _), scalar)| b.store(address, self.vouched(store, scalar)));
         }
         Some(Vec::new())
     }

@@ -1,0 +1,63 @@
+//! Gives library routines bodies, so that they are inlined and differentiated like the user's own code.
+
+mod evidence;
+mod tables;
+
+use cranelift_entity::PrimaryMap;
+
+use super::tidy::{OWNER, returning_blocks};
+use super::{Copies, FUNCTION, Lifted, Opcode, Val, lower};
+use crate::ir::Program;
+use crate::library::fortran::{self, Call};
+use crate::runtime::Routine;
+use evidence::Evidence;
+use tables::Tables;
+
+/// Metadata on a model's call of the routine that it stands for, and on its loads and stores, whose types are true.
+pub const MODELLED: &str = "ferrozyme.modelled";
+
+/// Replaces the calls in `copy` of routines that have a model with that model. Returns whether there were any.
+pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
+    let wants_model = |call: &Val| {
+        let is_routine = |callee: Val| callee.is_function() && fortran::has_model(&callee.name());
+        call.callee().is_some_and(is_routine) && call.metadata(MODELLED).is_none()
+    };
+    let mut calls: Vec<Val> = copy.instructions().into_iter().filter(wants_model).collect();
+    if calls.is_empty() {
+        return false;
+    }
+    let (tables, returning) = (Tables::read(copy.module()), returning_blocks(copy));
+    calls.retain(|call| returning.contains(&call.block()));
+    // Calls are evidence for each other, so every model is built before any is inlined.
+    let models: Vec<(Val, Program)> = calls.into_iter().filter_map(|it| Some((it, build(it, &tables)?))).collect();
+    let has_changed = !models.is_empty();
+    for (call, program) in models {
+        let lifted = Lifted { program, origins: PrimaryMap::from_iter([copy]), symbols: tables.symbols.clone() };
+        let functions = lower(&lifted, "model", true);
+        functions.iter().flat_map(|function| function.instructions()).for_each(|it| annotate(it, call));
+        call.set_callee(functions[0]);
+        assert!(call.inline(), "a model can be inlined");
+        copies.scratch.extend(functions);
+    }
+    has_changed
+}
+
+fn build(call: Val, tables: &Tables) -> Option<Program> {
+    let describe =
+        |arg: Val| Some((arg.ty().scalar()?, arg.as_int().or((arg.is_constant() && arg.is_null()).then_some(0))));
+    let args = call.arguments().into_iter().map(describe).collect::<Option<_>>()?;
+    let (symbol, site) = (&call.callee()?.name(), &Evidence { call, tables });
+    fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records)
+}
+
+fn annotate(instruction: Val, call: Val) {
+    let module = call.function().module();
+    if instruction.is(Opcode::LLVMLoad) || instruction.is(Opcode::LLVMStore) || instruction.callee() == call.callee() {
+        instruction.set_metadata(MODELLED, Some(module.metadata_node(&[])));
+    }
+    instruction.set_metadata(OWNER, call.metadata(OWNER).map(|names| module.metadata_node(&names)));
+    let name = instruction.callee().map(Val::name).unwrap_or_default();
+    if matches!(name.strip_prefix(Routine::PLACEHOLDER), Some("MayAlias" | "Detach")) {
+        ["memory", "nounwind", "willreturn"].into_iter().for_each(|it| instruction.add_attribute(FUNCTION, it, 0));
+    }
+}
