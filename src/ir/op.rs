@@ -227,16 +227,19 @@ pub enum Heap {
     Malloc,
     New,
     NewArray,
+    /// ifx's, through the functions that `llvm::intel` defines.
+    Intel,
 }
 
 impl Heap {
-    pub const ALL: [Heap; 3] = [Heap::Malloc, Heap::New, Heap::NewArray];
+    pub const ALL: [Heap; 4] = [Heap::Malloc, Heap::New, Heap::NewArray, Heap::Intel];
 
     pub fn allocator(self) -> &'static str {
         match self {
             Heap::Malloc => "malloc",
             Heap::New => "_Znwm",
             Heap::NewArray => "_Znam",
+            Heap::Intel => "ferrozyme.intel.allocate",
         }
     }
 
@@ -245,6 +248,7 @@ impl Heap {
             Heap::Malloc => "free",
             Heap::New => "_ZdlPv",
             Heap::NewArray => "_ZdaPv",
+            Heap::Intel => "ferrozyme.intel.free",
         }
     }
 }

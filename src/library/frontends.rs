@@ -8,11 +8,23 @@ use crate::ir::*;
 pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Option<Vec<Value>> {
     let like = |name, args: &[Value]| super::expand(b, name, args, results);
     let exprs: Vec<Expr> = args.iter().map(|&arg| b.expr(arg)).collect();
+    let status = |pointer: Expr, code: i128| {
+        Some(vec![b.select(pointer.equals(0).value, b.int(Type::I32, code), b.zero(Type::I32))])
+    };
     match (symbol, &exprs[..]) {
         ("_lfortran_malloc" | "_lfortran_string_malloc", _) => like("malloc", args),
         ("_lfortran_realloc", _) => like("realloc", args),
         ("_lfortran_free", _) => like("free", args),
 
+        ("for_alloc_allocatable_handle" | "for_allocate_handle", [bytes, slot, ..]) => {
+            let memory = b.expr(b.allocate(Storage::Heap(Heap::Intel), bytes.value));
+            slot.store(memory);
+            status(memory, INTEL_OUT_OF_MEMORY)
+        }
+        ("for_dealloc_allocatable_handle" | "for_deallocate_handle", &[memory, ..]) => {
+            b.emit(Op::Free(Heap::Intel), &[memory.value], &[]);
+            status(memory, INTEL_NOT_ALLOCATED)
+        }
         ("__powr4i4" | "__powr8i4" | "__powr4i8" | "__powr8i8", _) => like("powi", args),
 
         // The second operand is an alignment mask. All ones asks for `malloc`'s.
@@ -24,6 +36,9 @@ pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Op
         _ => like(libm_name(symbol.strip_prefix("_lfortran_")?.strip_prefix(['s', 'd'])?), args),
     }
 }
+
+const INTEL_OUT_OF_MEMORY: i128 = 41;
+const INTEL_NOT_ALLOCATED: i128 = 153;
 
 /// LFortran names a math function as Fortran does, after a letter for the precision.
 fn libm_name(name: &str) -> &str {

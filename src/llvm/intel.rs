@@ -1,7 +1,10 @@
 //! Makes the bitcode of Intel's ifx into IR that any LLVM can optimise and compile.
 
 use super::{Emitter, Module, Opcode, Val};
-use crate::ir::Type;
+use crate::ir::{Heap, Type};
+
+/// What ifx passes to its allocation routines for an allocatable with `stat=`, so that a failure returns.
+const ALLOCATION_FLAGS: i128 = 0x40003;
 
 pub fn adapt(module: Module) {
     for function in module.functions() {
@@ -9,6 +12,10 @@ pub fn adapt(module: Module) {
         if name.starts_with("llvm.intel.subscript") {
             function.calls().into_iter().for_each(expand_subscript);
             function.erase();
+        } else if (name.starts_with("for_alloc") || name.starts_with("for_dealloc"))
+            && module.function(Heap::Intel.allocator()).is_none()
+        {
+            define_heap(function);
         }
     }
 }
@@ -20,4 +27,26 @@ fn expand_subscript(call: Val) {
     let bytes = out.binary(Opcode::LLVMMul, out.binary(Opcode::LLVMSub, index, lower), stride);
     call.replace_with(out.offset(call.operand(3), bytes));
     call.erase();
+}
+
+/// Gives ifx's heap the signatures of `malloc` and `free`. Its blocks cannot be mixed with theirs.
+fn define_heap(model: Val) {
+    let module = model.module();
+    let [pointer, status] = [Type::Ptr, Type::I32].map(|ty| module.ty(ty));
+    let start = |name, param, results: &[Type]| {
+        let function = module.add_function(name, module.tuple(results).returning(&[module.ty(param)], false));
+        function.make_internal();
+        (Emitter::start(function, model), function.params()[0])
+    };
+    let (flags, no_handle) = (status.int(ALLOCATION_FLAGS), pointer.zero());
+
+    let (out, bytes) = start(Heap::Intel.allocator(), Type::INDEX, &[Type::Ptr]);
+    let slot = out.stack(module.index(8), 8, false);
+    out.store(slot, pointer.zero());
+    out.call_named("for_alloc_allocatable_handle", &[bytes, slot, flags, no_handle], status);
+    out.finish(&[out.load(pointer, slot)]);
+
+    let (out, memory) = start(Heap::Intel.releaser(), Type::Ptr, &[]);
+    out.call_named("for_dealloc_allocatable_handle", &[memory, flags, no_handle], status);
+    out.finish(&[]);
 }
