@@ -68,11 +68,15 @@ constexpr Attribute attributes[] = {
 
 template <size_t index> struct AttributeInfo : ParsedAttrInfo {
   static constexpr Attribute attribute = attributes[index];
+  // clang skips the arguments of `[[enzyme::name(...)]]` unless it knows `name` without the scope.
+  static constexpr const char *bareName = attribute.takesName ? attribute.name + sizeof "enzyme" : attribute.name;
   static constexpr Spelling spellings[] = {{ParsedAttr::AS_GNU, attribute.name},
                                            {ParsedAttr::AS_C23, attribute.name},
-                                           {ParsedAttr::AS_CXX11, attribute.name},
                                            {ParsedAttr::AS_C23, attribute.scopedName},
-                                           {ParsedAttr::AS_CXX11, attribute.scopedName}};
+                                           {ParsedAttr::AS_C23, bareName},
+                                           {ParsedAttr::AS_CXX11, attribute.name},
+                                           {ParsedAttr::AS_CXX11, attribute.scopedName},
+                                           {ParsedAttr::AS_CXX11, bareName}};
 
   AttributeInfo() {
     Spellings = spellings;
