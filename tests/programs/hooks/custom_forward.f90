@@ -1,4 +1,5 @@
 ! A registered forward rule replaces the true derivative, scales with a non-unit seed and overwrites a stale tangent.
+! more routes: ifx-O0
 ! routes: plugin-O0 plugin-O2 opt-O0 lto-O0 lto-O2
 module kernel
   implicit none

@@ -1,4 +1,5 @@
 ! A registered reverse rule replaces the true derivative, also when two calls overwrite the same output.
+! more routes: ifx-O0
 ! routes: plugin-O0 plugin-O2 opt-O0 lto-O0 lto-O2
 module rule
   implicit none
