@@ -50,8 +50,12 @@ impl Val {
     }
 
     pub fn attach(self, name: &str, members: &[Val]) {
-        let node = self.module().metadata_node(members);
-        unsafe { LLVMGlobalSetMetadata(self.0, self.metadata_kind(name), LLVMValueAsMetadata(node.0)) }
+        // Not through `metadata_node`: as a value, a node of one constant becomes that constant, which is no node.
+        unsafe {
+            let mut members: Vec<_> = members.iter().map(|member| LLVMValueAsMetadata(member.0)).collect();
+            let node = LLVMMDNodeInContext2(self.ty().context(), members.as_mut_ptr(), members.len());
+            LLVMGlobalSetMetadata(self.0, self.metadata_kind(name), node)
+        }
     }
 
     /// The contents of a constant C string.
