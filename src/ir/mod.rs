@@ -165,12 +165,21 @@ pub struct Stmt {
     pub class: Class,
     /// The statement's number in program order, while a tape is being planned.
     pub position: u32,
+    /// The iterations of this loop may run side by side.
+    pub is_parallel: bool,
 }
 
 impl Stmt {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
         visit(self);
         self.regions.iter().for_each(|region| region.walk(visit));
+    }
+
+    /// Visits each operand and yield, here and in the nested regions.
+    pub fn each_use(&self, visit: &mut impl FnMut(Value)) {
+        self.walk(&mut |stmt| {
+            stmt.regions.iter().flat_map(|it| &it.yields).chain(&stmt.args).for_each(|&it| visit(it))
+        });
     }
 
     /// A copy without the nested regions.

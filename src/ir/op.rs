@@ -261,4 +261,8 @@ impl FastMath {
     pub const CONTRACT: FastMath = FastMath(1 << 5);
     /// Sums of derivatives may be reassociated, and the sign of a zero derivative means nothing.
     pub const DERIVATIVE: FastMath = FastMath(Self::CONTRACT.0 | 1 | 1 << 3);
+
+    pub fn may_reassociate(self) -> bool {
+        self.0 & 1 != 0
+    }
 }

@@ -273,6 +273,9 @@ impl Lowerer<'_> {
             phi.add_incoming(out.block(), next[index]);
         }
         out.branch(again, header, after);
+        if stmt.is_parallel {
+            header.mark_parallel();
+        }
         out.enter(after);
         next
     }

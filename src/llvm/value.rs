@@ -29,6 +29,7 @@ unsafe extern "C" {
     fn ferrozyme_run_function_passes(function: LLVMValueRef, pipeline: *const std::ffi::c_char) -> bool;
     fn ferrozyme_split_call(call: LLVMValueRef, value: LLVMValueRef, constant: LLVMValueRef) -> LLVMValueRef;
     fn ferrozyme_drop_unwinding(call: LLVMValueRef) -> LLVMValueRef;
+    fn ferrozyme_mark_parallel(body: LLVMBasicBlockRef);
     fn ferrozyme_is_broken(function: LLVMValueRef) -> bool;
 }
 
@@ -446,6 +447,11 @@ impl Block {
     pub fn instructions(self) -> impl Iterator<Item = Val> {
         let first = Val::maybe(unsafe { LLVMGetFirstInstruction(self.0) });
         successors(first, |it| Val::maybe(unsafe { LLVMGetNextInstruction(it.0) }))
+    }
+
+    /// Says that the iterations of the loop that this block is do not depend on each other through memory.
+    pub fn mark_parallel(self) {
+        unsafe { ferrozyme_mark_parallel(self.0) }
     }
 
     pub fn terminator(self) -> Val {

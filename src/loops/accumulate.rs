@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{accesses, is_innermost};
+use super::dependence::{accesses, is_innermost};
 use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 

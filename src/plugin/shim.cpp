@@ -147,6 +147,18 @@ CallBase *ferrozyme_drop_unwinding(CallBase *call) {
   return invoke ? changeToCall(invoke) : call;
 }
 
+void ferrozyme_mark_parallel(BasicBlock *body) {
+  LLVMContext &context = body->getContext();
+  MDNode *group = MDNode::getDistinct(context, {});
+  for (Instruction &instruction : *body)
+    if (instruction.mayReadOrWriteMemory())
+      instruction.setMetadata(LLVMContext::MD_access_group, group);
+  Metadata *accesses = MDNode::get(context, {MDString::get(context, "llvm.loop.parallel_accesses"), group});
+  MDNode *loop = MDNode::getDistinct(context, {nullptr, accesses});
+  loop->replaceOperandWith(0, loop);
+  body->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
+}
+
 bool ferrozyme_is_broken(Function *function) { return verifyFunction(*function, &errs()); }
 
 // Gives `function` debug information of its own, with the name and place of `model`.

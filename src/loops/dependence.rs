@@ -1,0 +1,87 @@
+//! What the iterations of a loop have to do with each other.
+
+use crate::analysis::poly::{Poly, Polys};
+use crate::ir::*;
+
+pub fn is_innermost(stmt: &Stmt) -> bool {
+    stmt.op == Op::For && !stmt.regions[0].any(&|inner| inner.op.is_loop())
+}
+
+/// The loads, stores and accumulations in `body` by place, unless something else there touches memory.
+pub fn accesses(body: &Region) -> Option<Map<Place, Vec<&Stmt>>> {
+    let (mut found, mut is_complete) = (Map::<Place, Vec<&Stmt>>::default(), true);
+    body.walk(&mut |stmt| match (stmt.op, stmt.place()) {
+        (Op::Load | Op::Store | Op::Accumulate, Some(place)) => found.entry(place).or_default().push(stmt),
+        (op, _) => is_complete &= op.is_pure() || matches!(op, Op::If | Op::For),
+    });
+    is_complete.then_some(found)
+}
+
+/// One access of an innermost loop.
+pub struct Stream {
+    pub op: Op,
+    address: Poly,
+    bytes: i64,
+    is_affine: bool,
+    /// How far it moves in each iteration, if that is constant.
+    pub step: Option<i64>,
+}
+
+/// The accesses of an innermost loop, by place.
+pub fn streams(values: &Values, stmt: &Stmt) -> Option<Vec<Vec<Stream>>> {
+    let body = stmt.regions.first().filter(|_| is_innermost(stmt))?;
+    let (varying, mut polys) = (body.definitions(), Polys::new(values));
+    let mut stream = |access: &Stmt| {
+        let (address, bytes) = (polys.of(access.args[0]), values.ty(access.accessed()).bytes());
+        let step = address.linear_in(body.params[0], &varying).map(|(_, step)| step);
+        Stream { op: access.op, address, bytes, is_affine: step.is_some(), step: step.and_then(|it| it.as_constant()) }
+    };
+    Some(accesses(body)?.into_values().map(|group| group.into_iter().map(&mut stream).collect()).collect())
+}
+
+/// Whether the order of the iterations makes no difference to the memory of one place.
+pub fn commutes(group: &[Stream]) -> bool {
+    let all = |op| group.iter().all(|stream| stream.op == op);
+    all(Op::Load) || all(Op::Accumulate) || keeps_apart(group)
+}
+
+/// Whether each iteration has its own stretch of memory.
+fn keeps_apart(group: &[Stream]) -> bool {
+    let span = group.iter().try_fold((0, 0), |(low, high), stream| {
+        let distance = stream.address.distance(&group[0].address)?;
+        Some((distance.min(low), (distance + stream.bytes).max(high)))
+    });
+    span.zip(group[0].step).is_some_and(|((low, high), step)| high - low <= step.abs())
+}
+
+/// Marks a loop whose iterations LLVM may run in vector lanes without checking anything.
+///
+/// Its own checks often fail for a stencil, whose rows overlap over the whole nest. Accumulations into adjacent
+/// elements are safe even where two streams meet, because each vector is read and written back before the next.
+pub fn mark_parallel(b: &Builder, mut stmt: Stmt) {
+    let is_dense =
+        |stream: &Stream| stream.op == Op::Accumulate && stream.step.is_some_and(|it| it.abs() == stream.bytes);
+    let is_safe = |group: &Vec<Stream>| {
+        group.iter().all(|stream| stream.op == Op::Load) || group.iter().all(is_dense) || keeps_apart(group)
+    };
+    stmt.is_parallel = streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe))
+        && stmt.regions[0].body.iter().all(|inner| inner.regions.is_empty());
+    b.push(stmt);
+}
+
+/// A guess: it calls nothing, scatters nothing, and keeps no primal sum in order.
+pub fn will_vectorise(values: &Values, stmt: &Stmt) -> bool {
+    let Some(groups) = streams(values, stmt) else { return false };
+    groups.iter().flatten().all(|stream| stream.is_affine || stream.op == Op::Load)
+        && !stmt.regions[0].any(&|inner| matches!(inner.op, Op::Math(math) if !math.is_cheap()))
+        && !has_ordered_sum(values, stmt)
+}
+
+/// Whether a loop carries a float whose operations must keep their order.
+pub fn has_ordered_sum(values: &Values, stmt: &Stmt) -> bool {
+    let body = &stmt.regions[0];
+    let is_carried = |result: &Value| body.yields.contains(result) && values.ty(*result).is_float();
+    body.body
+        .iter()
+        .any(|inner| inner.op.is_pure() && !inner.fast.may_reassociate() && inner.results.iter().any(is_carried))
+}

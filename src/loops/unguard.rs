@@ -1,0 +1,104 @@
+//! Takes the tests for zero out of scalar code.
+//!
+//! In a vector loop the test of each product is a cheap mask, but in scalar code it costs more than the product. There,
+//! plain products are tried first. Only where zero meets infinity do they differ, and that leaves a NaN, so one test of
+//! the results says whether the guarded products must be computed after all.
+
+use super::dependence::will_vectorise;
+use crate::ir::*;
+
+/// Fewer guarded products than this are not worth a branch.
+const FEWEST_PRODUCTS: usize = 4;
+
+pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
+    let mut last_uses = Map::<Value, usize>::default();
+    for (index, stmt) in region.body.iter().enumerate() {
+        stmt.each_use(&mut |value| _ = last_uses.insert(value, index));
+    }
+    last_uses.extend(region.yields.iter().map(|&value| (value, usize::MAX)));
+    b.region(nest, region.params, || {
+        let (mut run, count) = (Run::default(), region.body.len());
+        for (index, mut stmt) in region.body.into_iter().enumerate() {
+            if !run.admits(&stmt) {
+                std::mem::take(&mut run).emit(b, |value| last_uses.get(&value).is_some_and(|&at| at >= index));
+            }
+            if run.admits(&stmt) {
+                run.add(stmt);
+                continue;
+            }
+            if !will_vectorise(b, &stmt) {
+                stmt.regions = stmt.regions.into_iter().map(|inner| unguard(b, Nest::of(stmt.op), inner)).collect();
+            }
+            b.push(stmt);
+        }
+        run.emit(b, |value| last_uses.get(&value).is_some_and(|&at| at >= count));
+        region.yields
+    })
+}
+
+/// Straight-line code whose writes can all wait until its end.
+#[derive(Default)]
+struct Run {
+    stmts: Vec<Stmt>,
+    /// The guarded products, and what is computed from them.
+    affected: Set<Value>,
+    written: Set<Place>,
+}
+
+fn is_guarded(op: Op) -> bool {
+    matches!(op, Op::Scale | Op::ScaleBoth)
+}
+
+impl Run {
+    fn is_affected(&self, stmt: &Stmt) -> bool {
+        is_guarded(stmt.op) || stmt.op.is_pure() && stmt.args.iter().any(|arg| self.affected.contains(arg))
+    }
+
+    fn admits(&self, stmt: &Stmt) -> bool {
+        match stmt.op {
+            Op::Store | Op::Accumulate => stmt.place().is_some(),
+            Op::Load => stmt.place().is_some_and(|place| !self.written.contains(&place)),
+            // These pass a NaN on, or drop it together with the value that it stands for.
+            Op::Scale | Op::ScaleBoth | Op::Float(_) | Op::Select | Op::Cast(Cast::Round) | Op::Alias => true,
+            op => op.is_pure() && !self.is_affected(stmt),
+        }
+    }
+
+    fn add(&mut self, stmt: Stmt) {
+        self.written.extend(stmt.place().filter(|_| stmt.op.writes()));
+        if self.is_affected(&stmt) {
+            self.affected.insert(stmt.results[0]);
+        }
+        self.stmts.push(stmt);
+    }
+
+    fn emit(self, b: &Builder, is_used_later: impl Fn(Value) -> bool) {
+        let (writes, work): (Vec<&Stmt>, Vec<&Stmt>) = self.stmts.iter().partition(|stmt| stmt.op.writes());
+        let guarded: Vec<Stmt> = work.iter().filter(|stmt| self.is_affected(stmt)).map(|&stmt| stmt.clone()).collect();
+        let is_result = |&value: &Value| is_used_later(value) || writes.iter().any(|write| write.args[1] == value);
+        let results: Vec<Value> = guarded.iter().map(|stmt| stmt.results[0]).filter(is_result).collect();
+        if guarded.iter().filter(|stmt| is_guarded(stmt.op)).count() < FEWEST_PRODUCTS.max(results.len() + 1) {
+            return self.stmts.into_iter().for_each(|stmt| b.push(stmt));
+        }
+        let mut plain = Map::<Value, Value>::default();
+        for stmt in work {
+            if !self.is_affected(stmt) {
+                b.push(stmt.clone());
+                continue;
+            }
+            let args: Vec<Value> = stmt.args.iter().map(|arg| *plain.get(arg).unwrap_or(arg)).collect();
+            let op = if is_guarded(stmt.op) { Op::Float(FloatOp::Mul) } else { stmt.op };
+            b.imitate(stmt);
+            plain.insert(stmt.results[0], b.pure(op, b.ty(stmt.results[0]), &args));
+        }
+        b.fast.set(FastMath::DERIVATIVE);
+        let tried: Vec<Value> = results.iter().map(|result| plain[result]).collect();
+        let total =
+            tried.iter().map(|&value| b.expr(value).cast(Cast::Round, b.ty(tried[0]))).reduce(|sum, it| sum + it);
+        let slow = Region { params: Vec::new(), body: guarded, yields: results.clone() };
+        let has_nan = total.map_or(b.bool(false), |total| total.differs(total).value);
+        let chosen = b.either(has_nan, || b.inline(&slow, &mut Map::default()), || tried.clone());
+        results.into_iter().zip(chosen).for_each(|(result, value)| b.alias(result, value));
+        writes.into_iter().for_each(|write| b.push(write.clone()));
+    }
+}
