@@ -4,10 +4,11 @@
 //! - `flags: -fopenmp` gives extra flags for compiling and linking;
 //! - `routes: plugin-O3 opt-O3 lto-O2` replaces the suite's routes;
 //! - `more routes: ifx-O2` adds to them;
-//! - `with: driver.c`, on the routes of LFortran and ifx, is a C file to merge with it;
+//! - `with: other.c` adds a file: to a static library for `lto` and `thin`, and to the IR for `lfortran` and `ifx`;
 //! - `llvm: 20` is the oldest LLVM whose compilers can build it;
 //! - `error: TEXT`, under `tests/errors`, is text that the diagnostics must contain.
 
+mod docs;
 mod examples;
 mod generated;
 mod support;
@@ -50,6 +51,7 @@ fn main() -> Result<ExitCode> {
     let project = Project::locate()?;
     let mut trials = generated::trials();
     trials.extend(examples::trials());
+    trials.extend(docs::trials(&project)?);
     let older = Guest::OLDER_LLVMS.into_iter().flat_map(|llvm| OLDER_SUITES.iter().map(move |it| (Some(llvm), it)));
     for (llvm, suite) in SUITES.iter().map(|suite| (None, suite)).chain(older) {
         // An example with a folder of its own has several files, and a test of its own.

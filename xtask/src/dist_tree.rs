@@ -80,6 +80,10 @@ impl DistTree {
         OsString::from_iter(["-fplugin=".into(), self.plugin(Host::Clang).into_os_string()])
     }
 
+    pub fn config_flag(&self) -> OsString {
+        OsString::from_iter(["--config=".into(), self.flang_config().into_os_string()])
+    }
+
     /// Compiles `source` without the plugin. It runs in `folder`, where the program's own `.mod` files land.
     pub fn compile(&self, source: &Source, folder: &Path) -> Command {
         let mut compiler = self.toolchain.command(source.language.driver());

@@ -20,6 +20,8 @@ enum Route {
     Plugin,
     /// In clang, which is given `-fplugin` and nothing else.
     FrontEnd,
+    /// In flang, which is given the configuration file and no `-flto`.
+    Config,
     /// In `opt`, on IR that the compiler has already optimised.
     Opt,
     /// In `opt`, on the IR of another Fortran compiler.
@@ -28,9 +30,10 @@ enum Route {
     Lto(&'static str),
 }
 
-const ROUTES: [(&str, Route); 7] = [
+const ROUTES: [(&str, Route); 8] = [
     ("plugin", Route::Plugin),
     ("fplugin", Route::FrontEnd),
+    ("config", Route::Config),
     ("opt", Route::Opt),
     ("lfortran", Route::Guest(Guest::LFortran)),
     ("ifx", Route::Guest(Guest::Ifx)),
@@ -89,7 +92,7 @@ impl<'a> Build<'a> {
     pub fn differentiation(&self) -> Result<(Command, PathBuf)> {
         let object = self.file("program.o");
         match self.route {
-            Route::Plugin | Route::FrontEnd => {
+            Route::Plugin | Route::FrontEnd | Route::Config => {
                 let mut compiler = self.compiler(&object);
                 compiler.arg("-c").arg(self.plugin_flag());
                 Ok((compiler, object))
@@ -101,16 +104,15 @@ impl<'a> Build<'a> {
                 Ok((opt, differentiated))
             }
             Route::Lto(kind) => {
-                let flags = match self.source.language {
-                    Language::Fortran => vec!["--config".into(), self.tree.flang_config().into_os_string()],
-                    language => {
-                        vec![self.tree.compiler_flag(language), "-fuse-ld=lld".into(), self.tree.load_flag(Host::Lld)]
-                    }
-                };
-                self.succeed(self.compiler(&object).args(["-c", kind]).args(&flags))?;
+                let flags = [kind.into(), self.plugin_flag()];
+                let library = self.library(&flags)?;
+                self.succeed(self.compiler(&object).arg("-c").args(&flags))?;
                 let executable = self.file("program");
                 let mut linker = self.linker(&object, &executable)?;
-                linker.arg(kind).args(&flags);
+                linker.args(library).args(&flags);
+                if self.source.language != Language::Fortran {
+                    linker.arg("-fuse-ld=lld").arg(self.tree.load_flag(Host::Lld));
+                }
                 Ok((linker, executable))
             }
         }
@@ -119,7 +121,7 @@ impl<'a> Build<'a> {
     /// Two files of text IR from the same tool, which differ only by what the plugin did.
     pub fn ir_without_and_with_plugin(&self) -> Result<[PathBuf; 2]> {
         match self.route {
-            Route::Plugin | Route::FrontEnd => {
+            Route::Plugin | Route::FrontEnd | Route::Config => {
                 let with = self.file("with-plugin.ll");
                 self.succeed(self.compiler(&with).args(["-S", "-emit-llvm"]).arg(self.plugin_flag()))?;
                 Ok([self.plain_ir()?, with])
@@ -138,8 +140,22 @@ impl<'a> Build<'a> {
     fn plugin_flag(&self) -> OsString {
         match self.route {
             Route::FrontEnd => self.tree.front_end_flag(),
+            Route::Config | Route::Lto(_) if self.source.language == Language::Fortran => self.tree.config_flag(),
             _ => self.tree.compiler_flag(self.source.language),
         }
+    }
+
+    /// A static library of the files in the `with:` lines, if there are any.
+    fn library(&self, flags: &[OsString]) -> Result<Option<PathBuf>> {
+        let mut library = None;
+        for file in self.source.companions() {
+            let (source, object) = (Source::read(&file)?, self.file("member.o"));
+            let mut compiler = self.tree.compile(&source, self.folder.path());
+            self.succeed(compiler.args(&self.source.flags).args(flags).args(["-c", "-o"]).arg(&object))?;
+            let archive = library.insert(self.file("library.a"));
+            self.succeed(self.tree.toolchain.command(Tool::LlvmAr).arg("qc").arg(archive).arg(object))?;
+        }
+        Ok(library)
     }
 
     fn plain_ir(&self) -> Result<PathBuf> {
@@ -165,8 +181,8 @@ impl<'a> Build<'a> {
             self.succeed(toolchain.command(Tool::Opt).arg(text).args([level, "-o"]).arg(&own))?;
         }
         let mut link = toolchain.command(Tool::LlvmLink);
-        for (index, file) in self.source.header_values("with").enumerate() {
-            let (file, ir) = (self.source.path.with_file_name(file), self.file(&format!("with-{index}.bc")));
+        for (index, file) in self.source.companions().enumerate() {
+            let ir = self.file(&format!("with-{index}.bc"));
             self.succeed(toolchain.command(Tool::Clang).arg(file).args(["-O1", "-c", "-emit-llvm", "-o"]).arg(&ir))?;
             link.arg(ir);
         }
@@ -190,7 +206,7 @@ impl<'a> Build<'a> {
     fn linker(&self, input: &Path, executable: &Path) -> Result<Command> {
         let Route::Guest(guest) = self.route else {
             let mut linker = self.tree.link(&self.source, input, executable);
-            linker.args(&self.objects);
+            linker.args(&self.objects).args((self.route == Route::Config).then(|| self.plugin_flag()));
             return Ok(linker);
         };
         let (clang, object) = (|| self.tree.toolchain.command(Tool::Clang), self.file("program.o"));
@@ -198,9 +214,7 @@ impl<'a> Build<'a> {
         let mut linker = if guest == Guest::Ifx { self.guest(guest) } else { clang() };
         linker.arg(object).arg("-o").arg(executable);
         match guest {
-            Guest::Ifx => {
-                linker.arg("-static-intel").args(self.source.header_values("with").next().map(|_| "-nofor-main"))
-            }
+            Guest::Ifx => linker.arg("-static-intel").args(self.source.companions().next().map(|_| "-nofor-main")),
             _ => linker.arg(Guest::lfortran_runtime(&self.tree.project)).arg("-lm"),
         };
         Ok(linker)

@@ -1,4 +1,4 @@
-//! A one-file program, and the `key: value` lines of the comment that opens it.
+//! A program's main file, and the `key: value` lines of the comment that opens it.
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
@@ -57,6 +57,11 @@ impl Source {
     /// The file's name without its extension.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The other files that the header's `with:` lines add to the program.
+    pub fn companions(&self) -> impl Iterator<Item = PathBuf> {
+        self.header_values("with").map(|file| self.path.with_file_name(file))
     }
 
     /// The value of each `key: value` line of the header.

@@ -19,6 +19,7 @@ pub enum Tool {
     ClangCxx,
     Opt,
     Llc,
+    LlvmAr,
     LlvmLink,
 }
 
@@ -31,6 +32,7 @@ impl Tool {
             Self::ClangCxx => "clang++",
             Self::Opt => "opt",
             Self::Llc => "llc",
+            Self::LlvmAr => "llvm-ar",
             Self::LlvmLink => "llvm-link",
         }
     }

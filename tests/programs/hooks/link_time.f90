@@ -1,5 +1,5 @@
 ! The configuration file has the linker expand the hooks of a program built with -flto.
-! routes: lto-O0 lto-O2
+! routes: config-O0 config-O2 lto-O0 lto-O2 thin-O2
 module kernel
   implicit none
 contains

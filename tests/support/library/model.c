@@ -1,0 +1,3 @@
+double first(double);
+
+double f(double x) { return x + first(x); }
