@@ -2,11 +2,13 @@
 !
 !   KERNEL small|large         prints one line of name=value measurements, if the checks pass
 !   KERNEL small|large check   only checks the derivatives, and prints PASS
+!
+! Some kernels, when compiled with -cpp -DLANES, time one tangent of width 8 against a scalar one instead.
 module harness
   use, intrinsic :: iso_fortran_env, only: int64, dp => real64, error_unit
   implicit none
   private
-  public :: benchmark, uniform
+  public :: benchmark, benchmark_lanes, uniform
 
   ! x holds the active inputs end to end, dx their shadows, x0 their starting values and dir the
   ! direction of the checks. A kernel's setup fills x0 and dir.
@@ -14,6 +16,11 @@ module harness
   ! Active scratch space and its shadow, for a kernel that allocates them.
   real(dp), allocatable, public :: work(:), dwork(:)
   real(dp), public :: loss = 0, dloss = 0
+  ! The same shadows with a column for each lane, and the bytes from one column to the next.
+  integer, parameter, public :: width = 8, scalar_stride = 8
+  real(dp), allocatable, public :: dxs(:, :), dworks(:, :)
+  real(dp), public :: dlosses(width)
+  integer, public :: x_stride, work_stride
 
   abstract interface
     subroutine kernel_setup(large)
@@ -63,6 +70,43 @@ contains
     print '(4(a,es11.5),a,i0)', 'primal_s=', best(primal), ' reverse_s=', best(reverse), &
       ' forward_s=', best(forward), ' first_reverse_s=', first, ' peak_kib=', peak_kib()
   end subroutine benchmark
+
+  ! Lane k goes k times as far as dir, so its tangent must be k times the scalar one.
+  subroutine benchmark_lanes(setup, run_forward, run_lanes)
+    procedure(kernel_setup) :: setup
+    procedure(kernel_call) :: run_forward, run_lanes
+    character(len=16) :: size_name
+    real(dp) :: scalar, wide
+    integer(int64) :: start, finish, rate
+    integer :: round, lane
+
+    call get_command_argument(1, size_name)
+    call setup(size_name == 'large')
+    call_forward => run_forward
+    dx = dir
+    if (.not. allocated(dwork)) allocate (dwork(0))
+    allocate (dxs(size(dx), width), dworks(size(dwork), width))
+    x_stride = scalar_stride*size(dx)
+    work_stride = scalar_stride*size(dwork)
+    scalar = huge(scalar)
+    wide = huge(wide)
+    do round = 1, merge(5, 200, size_name == 'large')
+      scalar = min(scalar, timed_call(forward, 0.0_dp))
+      x = x0
+      dworks = 0
+      do lane = 1, width
+        dxs(:, lane) = lane*dir
+      end do
+      call system_clock(start, rate)
+      call run_lanes()
+      call system_clock(finish)
+      wide = min(wide, real(finish - start, dp)/rate)
+    end do
+    do lane = 1, width
+      call require('a lane against the scalar tangent', dlosses(lane), lane*dloss, 1.0e-8_dp)
+    end do
+    print '(2(a,es11.5))', 'forward_s=', scalar, ' lanes_s=', wide
+  end subroutine benchmark_lanes
 
   ! The next n numbers of a fixed Lehmer sequence, uniform in (lo, hi).
   function uniform(n, lo, hi) result(r)

@@ -140,12 +140,29 @@ contains
       enzyme_const, features, enzyme_dup, loss, dloss)
   end subroutine run_forward
 
+#ifdef LANES
+  subroutine run_lanes()
+    use enzyme, only: enzyme_width, enzyme_dupv
+    use harness, only: width, dxs, dlosses, x_stride, scalar_stride
+
+    call enzyme_fwddiff(bundle, enzyme_width, width, enzyme_const, ncam, enzyme_const, npt, &
+      enzyme_const, nobs, enzyme_dupv, x_stride, x(:last(1)), dxs(1, 1), &
+      enzyme_dupv, x_stride, x(last(1) + 1:last(2)), dxs(last(1) + 1, 1), &
+      enzyme_dupv, x_stride, x(last(2) + 1:), dxs(last(2) + 1, 1), enzyme_const, cam_of, &
+      enzyme_const, pt_of, enzyme_const, features, enzyme_dupv, scalar_stride, loss, dlosses)
+  end subroutine run_lanes
+#endif
+
 end module bundle_problem
 
 program main
-  use harness, only: benchmark
-  use bundle_problem, only: dp, setup, run_primal, run_reverse, run_forward
+  use harness, only: benchmark, benchmark_lanes
+  use bundle_problem
   implicit none
 
+#ifdef LANES
+  call benchmark_lanes(setup, run_forward, run_lanes)
+#else
   call benchmark(setup, run_primal, run_reverse, run_forward, difference_step=1.0e-5_dp)
+#endif
 end program main

@@ -119,12 +119,28 @@ contains
       enzyme_dup, x(entries + 1:), dx(entries + 1:), enzyme_dup, loss, dloss)
   end subroutine run_forward
 
+#ifdef LANES
+  subroutine run_lanes()
+    use enzyme, only: enzyme_width, enzyme_dupv
+    use harness, only: width, dxs, dlosses, x_stride, scalar_stride
+
+    call enzyme_fwddiff(cholesky, enzyme_width, width, enzyme_const, n, &
+      enzyme_dupv, x_stride, x(:entries), dxs(1, 1), &
+      enzyme_dupv, x_stride, x(entries + 1:), dxs(entries + 1, 1), &
+      enzyme_dupv, scalar_stride, loss, dlosses)
+  end subroutine run_lanes
+#endif
+
 end module cholesky_problem
 
 program main
-  use harness, only: benchmark
-  use cholesky_problem, only: dp, setup, run_primal, run_reverse, run_forward
+  use harness, only: benchmark, benchmark_lanes
+  use cholesky_problem
   implicit none
 
+#ifdef LANES
+  call benchmark_lanes(setup, run_forward, run_lanes)
+#else
   call benchmark(setup, run_primal, run_reverse, run_forward, difference_step=1.0e-6_dp)
+#endif
 end program main

@@ -117,12 +117,29 @@ contains
       enzyme_dup, x(4*n + 1:), dx(4*n + 1:), enzyme_const, goal, enzyme_dup, loss, dloss)
   end subroutine run_forward
 
+#ifdef LANES
+  subroutine run_lanes()
+    use enzyme, only: enzyme_width, enzyme_dupv
+    use harness, only: width, dxs, dlosses, x_stride, scalar_stride
+
+    call enzyme_fwddiff(nbody, enzyme_width, width, enzyme_const, n, enzyme_const, nsteps, &
+      enzyme_const, dt, enzyme_dupv, x_stride, x(:n), dxs(1, 1), &
+      enzyme_dupv, x_stride, x(n + 1:4*n), dxs(n + 1, 1), &
+      enzyme_dupv, x_stride, x(4*n + 1:), dxs(4*n + 1, 1), enzyme_const, goal, &
+      enzyme_dupv, scalar_stride, loss, dlosses)
+  end subroutine run_lanes
+#endif
+
 end module nbody_problem
 
 program main
-  use harness, only: benchmark
-  use nbody_problem, only: dp, setup, run_primal, run_reverse, run_forward
+  use harness, only: benchmark, benchmark_lanes
+  use nbody_problem
   implicit none
 
+#ifdef LANES
+  call benchmark_lanes(setup, run_forward, run_lanes)
+#else
   call benchmark(setup, run_primal, run_reverse, run_forward, difference_step=1.0e-5_dp)
+#endif
 end program main

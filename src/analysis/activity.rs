@@ -239,7 +239,7 @@ impl Tracer<'_> {
     fn content(&self, stmt: &Stmt) -> Option<Node> {
         let class = self.memory.class(stmt.args[0]).filter(|class| !self.inactive.contains(class))?;
         match self.program.values.ty(stmt.accessed()) {
-            Type::Float(_) => Some(Node::Floats(class)),
+            Type::Float(_) | Type::Lanes(..) => Some(Node::Floats(class)),
             Type::Int(_) => Some(Node::Bits(class)),
             Type::Ptr => None,
         }

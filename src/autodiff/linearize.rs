@@ -13,7 +13,10 @@ use crate::analysis::places::Places;
 use crate::error::Fault;
 use crate::ir::*;
 use crate::library::Effects;
+use crate::loops::will_vectorise;
 use crate::runtime::TABLE_BYTES;
+
+const ALL_LANES: usize = usize::MAX;
 
 pub struct Linearized {
     /// The shadow pointers that the program now computes.
@@ -27,14 +30,25 @@ pub fn linearize(
     memory: &Memory,
     places: &Places,
     activity: &Activity,
+    is_nested: bool,
 ) -> Result<Linearized, Vec<Fault>> {
     let mut functions = std::mem::take(&mut program.functions);
-    let facts = &Facts::gather(program, &functions, interface, memory, places, activity);
+    let facts = &Facts::gather(program, &functions, interface, memory, places, activity, is_nested);
     let (mut all_faults, mut all_shadows) = (Vec::new(), Set::default());
     for (func, function) in &mut functions {
         let b = &Builder::new(&program.values);
         let (companions, shadows, faults) = Default::default();
-        let mut pass = Linearizer { b, facts, hidden: b.fresh(Type::Ptr), func, lane: 0, companions, shadows, faults };
+        let mut pass = Linearizer {
+            b,
+            facts,
+            hidden: b.fresh(Type::Ptr),
+            func,
+            lane: 0,
+            packs: false,
+            companions,
+            shadows,
+            faults,
+        };
         function.body = pass.function(std::mem::take(&mut function.body));
         all_faults.extend(pass.faults);
         all_shadows.extend(pass.shadows);
@@ -68,6 +82,7 @@ pub(super) struct Facts<'a> {
     hidden_bytes: i64,
     hidden_offsets: Map<Symbol, i64>,
     is_steep: bool,
+    may_pack: bool,
 }
 
 impl<'a> Facts<'a> {
@@ -78,6 +93,7 @@ impl<'a> Facts<'a> {
         memory: &'a Memory,
         places: &'a Places,
         activity: &'a Activity,
+        is_nested: bool,
     ) -> Self {
         let (signatures, hidden_offsets) = Default::default();
         let (Program { rules, externals, symbols, .. }, root) = (program, &functions[Program::ROOT].body);
@@ -93,6 +109,7 @@ impl<'a> Facts<'a> {
             hidden_bytes: 0,
             hidden_offsets,
             is_steep: false,
+            may_pack: interface.width > 1 && !is_nested,
         };
         for (func, function) in functions {
             facts.signatures[func] = (facts.extras(&function.body.params), facts.extras(&memory.returns[func]));
@@ -139,8 +156,10 @@ pub(super) struct Linearizer<'a> {
     pub b: &'a Builder<'a>,
     pub facts: &'a Facts<'a>,
     pub func: Func,
-    /// The lane that is being emitted.
+    /// The lane that is being emitted, or `ALL_LANES`.
     pub lane: usize,
+    /// Whether tangents are computed with their lanes packed. In a loop that vectorises they are better apart.
+    packs: bool,
     hidden: Value,
     companions: Map<(Value, Kind, usize), Value>,
     pub shadows: Set<Value>,
@@ -153,9 +172,22 @@ impl Linearizer<'_> {
         self.shadows.extend((kind == Kind::Shadow).then_some(companion));
     }
 
+    fn tangent_type(&self, value: Value) -> Type {
+        let ty = tangent_type(self.b.ty(value));
+        if self.lane == ALL_LANES { ty.as_wide_as(Type::Lanes(Precision::Double, self.facts.width as u32)) } else { ty }
+    }
+
     pub fn tangent(&self, value: Value) -> Value {
-        let found = self.companions.get(&(value, Kind::Tangent, self.lane)).copied();
-        found.unwrap_or_else(|| self.b.linear_zero(tangent_type(self.b.ty(value))))
+        let (b, ty) = (self.b, self.tangent_type(value));
+        let find = |lane| self.companions.get(&(value, Kind::Tangent, lane)).copied();
+        let convert = || match self.lane {
+            ALL_LANES => {
+                let lane = |lane| find(lane).unwrap_or(b.linear_zero(tangent_type(b.ty(value))));
+                Some(b.pure(Op::Join, ty, &(0..self.facts.width).map(lane).collect::<Vec<_>>()))
+            }
+            lane => find(ALL_LANES).map(|packed| b.pure(Op::Lane(lane as u32), ty, &[packed])),
+        };
+        find(self.lane).or_else(convert).unwrap_or(b.linear_zero(ty))
     }
 
     /// A pointer to memory that has no shadow stands for its own.
@@ -176,7 +208,7 @@ impl Linearizer<'_> {
     fn pass(&mut self, values: &[Value], extras: &Extras) -> Vec<Value> {
         let mut all = values.to_vec();
         for &(index, kind) in extras {
-            self.each_lane(|it| {
+            self.each(kind, |it| {
                 all.push(if kind == Kind::Tangent { it.tangent(values[index]) } else { it.shadow(values[index]) })
             });
         }
@@ -187,20 +219,34 @@ impl Linearizer<'_> {
     pub fn receive(&mut self, values: &[Value], extras: &Extras) -> Vec<Value> {
         let (b, mut all) = (self.b, values.to_vec());
         for &(index, kind) in extras {
-            self.each_lane(|it| {
-                let ty = b.ty(values[index]);
-                all.push(if kind == Kind::Tangent { b.fresh_linear(tangent_type(ty)) } else { b.fresh(ty) });
+            self.each(kind, |it| {
+                let value = values[index];
+                all.push(if kind == Kind::Tangent {
+                    b.fresh_linear(it.tangent_type(value))
+                } else {
+                    b.fresh(b.ty(value))
+                });
                 it.set(values[index], kind, all[all.len() - 1]);
             });
         }
         all
     }
 
-    fn each_lane(&mut self, mut emit: impl FnMut(&mut Self)) {
-        for lane in 0..self.facts.width {
-            self.lane = lane;
+    /// Emits what computes companions of one kind: once for each lane, or once for all.
+    fn each(&mut self, kind: Kind, mut emit: impl FnMut(&mut Self)) {
+        let is_packed = self.packs && kind == Kind::Tangent;
+        for lane in 0..if is_packed { 1 } else { self.facts.width } {
+            self.lane = if is_packed { ALL_LANES } else { lane };
             emit(self);
         }
+        self.lane = 0;
+    }
+
+    fn packing<T>(&mut self, packs: bool, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.packs, packs && self.facts.may_pack);
+        let result = emit(self);
+        self.packs = outer;
+        result
     }
 
     fn function(&mut self, body: Region) -> Region {
@@ -214,7 +260,9 @@ impl Linearizer<'_> {
                 let block = self.allocate_shadow(&b.stmt(Op::Allocate(Storage::Stack), &[bytes, b.index(16)], &[]));
                 b.alias(self.hidden, block);
             }
-            self.body(body, results)
+            let (yields, region) = (body.yields.clone(), body);
+            self.packing(true, |it| it.body(region, &Extras::new()));
+            self.pass(&yields, results)
         })
     }
 
@@ -236,6 +284,10 @@ impl Linearizer<'_> {
                 stmt.regions = stmt.regions.into_iter().map(|side| b.branch(|| self.body(side, &extras))).collect();
                 stmt.results = self.receive(&stmt.results, &extras);
             }
+            Op::For | Op::While if self.packs && will_vectorise(b, &stmt) => {
+                return self.packing(false, |it| it.stmt(stmt));
+            }
+            Op::Call(_) if self.packs => return self.packing(false, |it| it.stmt(stmt)),
             Op::For | Op::While => {
                 let body = stmt.regions.remove(0);
                 let mut extras = facts.extras(&body.params);
@@ -257,13 +309,17 @@ impl Linearizer<'_> {
             Op::Opaque(external) => return self.opaque(stmt, external),
             _ => {
                 b.push(stmt.clone());
-                return self.each_lane(|it| if stmt.op.is_pure() { it.pure(&stmt) } else { it.memory(&stmt) });
+                self.each(Kind::Shadow, |it| if stmt.op.is_pure() { it.pure_shadow(&stmt) } else { it.memory(&stmt) });
+                if stmt.op.is_pure() && facts.activity.is_active(stmt.results[0]) {
+                    self.each(Kind::Tangent, |it| it.pure_tangent(&stmt));
+                }
+                return;
             }
         }
         b.push(stmt);
     }
 
-    fn pure(&mut self, stmt: &Stmt) {
+    fn pure_shadow(&mut self, stmt: &Stmt) {
         let (b, result) = (self.b, stmt.results[0]);
         if self.facts.shadowing(result).is_some() {
             let is_address = |arg: Value| self.facts.memory.class(arg) == self.facts.memory.class(result);
@@ -273,13 +329,16 @@ impl Linearizer<'_> {
                 self.set(result, Kind::Shadow, b.pure(stmt.op, b.ty(result), &args));
             }
         }
-        if self.facts.activity.is_active(result) {
-            let tangents: Vec<_> =
-                stmt.args.iter().map(|&arg| self.companions.get(&(arg, Kind::Tangent, self.lane)).copied()).collect();
-            match scalar::tangent(b, stmt, &tangents, self.facts.is_steep) {
-                Ok(tangent) => tangent.into_iter().for_each(|tangent| self.set(result, Kind::Tangent, tangent)),
-                Err(problem) => self.faults.push(problem.at(stmt.origin)),
-            }
+    }
+
+    fn pure_tangent(&mut self, stmt: &Stmt) {
+        let tangent = |&arg: &Value| Some(self.tangent(arg)).filter(|&tangent| !self.b.is_constant(tangent));
+        match scalar::tangent(self.b, stmt, &stmt.args.iter().map(tangent).collect::<Vec<_>>(), self.facts.is_steep) {
+            Ok(tangent) => tangent
+                .filter(|&it| !self.b.is_constant(it))
+                .into_iter()
+                .for_each(|it| self.set(stmt.results[0], Kind::Tangent, it)),
+            Err(problem) => self.faults.push(problem.at(stmt.origin)),
         }
     }
 }

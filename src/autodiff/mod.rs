@@ -50,7 +50,7 @@ pub fn differentiate(
     let memory = Memory::analyse(program, interface);
     let mut places = Places::label(program, &memory, interface.width);
     let activity = Activity::analyse(program, &memory, interface)?;
-    let linearized = linearize::linearize(program, interface, &memory, &places, &activity)?;
+    let linearized = linearize::linearize(program, interface, &memory, &places, &activity, options.is_nested)?;
     if options.is_replayed && linearized.has_hidden_shadows {
         return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
     }

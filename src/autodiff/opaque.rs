@@ -32,7 +32,7 @@ impl Linearizer<'_> {
         let mut args = stmt.args.clone();
         for (index, &arg) in stmt.args.iter().enumerate() {
             args.push(match b.ty(arg) {
-                Type::Float(_) => self.tangent(arg),
+                Type::Float(_) | Type::Lanes(..) => self.tangent(arg),
                 Type::Int(_) => arg,
                 Type::Ptr if rule.is_allocator => self.shadow(arg),
                 Type::Ptr => {
@@ -41,7 +41,7 @@ impl Linearizer<'_> {
             });
         }
         let kind = |(index, &result): (usize, &Value)| match b.ty(result) {
-            Type::Float(_) => Some((index, Kind::Tangent)),
+            Type::Float(_) | Type::Lanes(..) => Some((index, Kind::Tangent)),
             Type::Ptr => Some((index, Kind::Shadow)),
             Type::Int(_) => None,
         };

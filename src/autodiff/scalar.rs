@@ -19,7 +19,9 @@ pub fn tangent_type(ty: Type) -> Type {
 pub fn tangent(b: &Builder, stmt: &Stmt, tangents: &[Option<Value>], is_steep: bool) -> Result<Option<Value>, Problem> {
     let args: Vec<Expr> = stmt.args.iter().map(|&arg| b.expr(arg)).collect();
     let result = b.expr(stmt.results[0]);
-    let ty = tangent_type(result.ty());
+    let model = tangents.iter().flatten().next().map_or(Type::DOUBLE, |&tangent| b.ty(tangent));
+    let scalar = tangent_type(result.ty());
+    let ty = scalar.as_wide_as(model);
     let or_zero = |index: usize| tangents[index].unwrap_or(b.linear_zero(ty));
     let product = if is_steep { Op::ScaleBoth } else { Op::Scale };
     b.fast.set(FastMath::CONTRACT);
@@ -28,9 +30,9 @@ pub fn tangent(b: &Builder, stmt: &Stmt, tangents: &[Option<Value>], is_steep: b
         Op::Graft => return Ok(tangents[1]),
         Op::Cast(Cast::Round) => return Ok(tangents[0].map(|tangent| b.cast(Cast::Round, ty, tangent))),
         Op::Alias | Op::Cast(Cast::Bits) | Op::Unpack(0)
-            if tangent_type(args[0].ty()) == ty
-                && args[0].ty().bits() == ty.bits()
-                && result.ty().bits() == ty.bits() =>
+            if tangent_type(args[0].ty()) == scalar
+                && args[0].ty().bits() == scalar.bits()
+                && result.ty().bits() == scalar.bits() =>
         {
             return Ok(tangents[0]);
         }

@@ -81,6 +81,13 @@ impl Transposer<'_> {
             let zero = b.zero(b.ty(arg));
             let term = match stmt.op {
                 Op::Alias | Op::Float(FloatOp::Add) => adjoint,
+                Op::Join => b.pure(Op::Lane(index as u32), b.ty(arg), &[adjoint]),
+                Op::Lane(lane) => {
+                    let count = b.ty(arg).bits() / b.ty(adjoint).bits();
+                    let lanes: Vec<Value> =
+                        (0..count).map(|it| if it == lane { adjoint } else { b.zero(b.ty(adjoint)) }).collect();
+                    b.pure(Op::Join, b.ty(arg), &lanes)
+                }
                 Op::Select if index == 1 => b.select(args[0], adjoint, zero),
                 Op::Select => b.select(args[0], zero, adjoint),
                 // What remains is linear in its one linear operand, and its own transpose.

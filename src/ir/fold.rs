@@ -21,16 +21,32 @@ pub fn fold(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
             Some((Op::Float(FloatOp::Neg), inner)) => Some(inner[0]),
             _ => b.as_float(args[0]).map(|number| b.float(ty, -number)),
         },
-        Op::Float(FloatOp::Mul) => (0..2).find_map(|side| match b.as_float(args[side])? {
-            1.0 => Some(args[1 - side]),
-            -1.0 => Some((-b.expr(args[1 - side])).value),
-            _ => None,
-        }),
+        Op::Float(FloatOp::Mul) => {
+            (0..2).filter(|side| b.ty(args[1 - side]) == ty).find_map(|side| match b.as_float(args[side])? {
+                1.0 => Some(args[1 - side]),
+                -1.0 => Some((-b.expr(args[1 - side])).value),
+                _ => None,
+            })
+        }
         Op::Scale | Op::ScaleBoth => scale(b, op, ty, args[0], args[1]),
+        Op::Lane(_) | Op::Join if args.iter().all(|&arg| b.as_float(arg) == Some(0.0)) => Some(b.linear_zero(ty)),
+        Op::Lane(lane) => joined(b, args[0]).map(|lanes| lanes[lane as usize]),
+        // Transposing lanes one at a time makes such sums.
+        Op::Float(FloatOp::Add) if ty.is_packed() => {
+            let sole =
+                |(x, y)| [(x, y), (y, x)].into_iter().find(|&(_, other)| b.as_float(other) == Some(0.0)).map(|it| it.0);
+            let lanes: Option<Vec<Value>> =
+                joined(b, args[0])?.into_iter().zip(joined(b, args[1])?).map(sole).collect();
+            Some(b.pure(Op::Join, ty, &lanes?))
+        }
         Op::Pack if args.len() == 1 => Some(b.cast(Cast::Bits, ty, args[0])),
         Op::Unpack(from) => unpack(b, from, ty, args[0]),
         _ => None,
     }
+}
+
+fn joined(b: &Builder, value: Value) -> Option<Vec<Value>> {
+    b.definition(value).filter(|(op, _)| *op == Op::Join).map(|(_, lanes)| lanes)
 }
 
 fn integer(b: &Builder, op: Op, int: IntOp, ty: Type, left: Value, right: Value) -> Option<Value> {
@@ -146,7 +162,7 @@ fn scale(b: &Builder, op: Op, ty: Type, partial: Value, tangent: Value) -> Optio
     if b.as_float(partial) == Some(0.0) || b.as_float(tangent) == Some(0.0) {
         Some(b.zero(ty))
     } else if is_ordinary(partial) || is_ordinary(tangent) || (is_finite && op == Op::Scale) {
-        Some((b.expr(partial) * tangent).value)
+        Some(b.pure(Op::Float(FloatOp::Mul), ty, &[partial, tangent]))
     } else {
         None
     }

@@ -30,6 +30,9 @@ pub enum Op {
     Pack,
     /// The bits of the operand from this one up.
     Unpack(u32),
+    /// The lanes of a packed tangent, from one operand each. A product may mix packed and scalar operands.
+    Join,
+    Lane(u32),
     /// `[condition, if_true, if_false]`
     Select,
     /// `[pointer, bytes]`
@@ -105,6 +108,8 @@ impl Op {
                 | Cast(_)
                 | Pack
                 | Unpack(_)
+                | Join
+                | Lane(_)
                 | Select
                 | Offset
         )

@@ -25,6 +25,8 @@ pub enum Type {
     Int(u32),
     Float(Precision),
     Ptr,
+    /// The tangents of one float in all the lanes of vector mode. It is never loaded or stored whole.
+    Lanes(Precision, u32),
 }
 
 impl Type {
@@ -38,6 +40,7 @@ impl Type {
     pub fn bits(self) -> u32 {
         match self {
             Type::Int(bits) => bits,
+            Type::Lanes(precision, count) => Type::Float(precision).bits() * count,
             Type::Float(Precision::Half | Precision::Brain) => 16,
             Type::Float(Precision::Single) => 32,
             Type::Float(Precision::Double) | Type::Ptr => 64,
@@ -52,7 +55,22 @@ impl Type {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Type::Float(_))
+        matches!(self, Type::Float(_) | Type::Lanes(..))
+    }
+
+    pub fn is_packed(self) -> bool {
+        matches!(self, Type::Lanes(..))
+    }
+
+    /// This float type, in as many lanes as `other` has.
+    pub fn as_wide_as(self, other: Type) -> Type {
+        match (self, other) {
+            (Type::Float(precision) | Type::Lanes(precision, _), Type::Lanes(_, count)) => {
+                Type::Lanes(precision, count)
+            }
+            (Type::Lanes(precision, _), _) => Type::Float(precision),
+            _ => self,
+        }
     }
 
     pub fn is_int(self) -> bool {

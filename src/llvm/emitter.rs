@@ -287,14 +287,17 @@ impl Emitter {
         copy
     }
 
-    /// Splits a value into its scalars.
-    pub fn unpack(&self, value: Val) -> Vec<Val> {
-        let member = |index: usize| match value.ty().is_vector() {
+    pub fn member(&self, value: Val, index: usize) -> Val {
+        Val(match value.ty().is_vector() {
             true => unsafe { LLVMBuildExtractElement(self.raw, value.0, self.module.index(index as i64).0, UNNAMED) },
             false => unsafe { LLVMBuildExtractValue(self.raw, value.0, index as u32, UNNAMED) },
-        };
+        })
+    }
+
+    /// Splits a value into its scalars.
+    pub fn unpack(&self, value: Val) -> Vec<Val> {
         match value.ty().count() {
-            Some(count) => (0..count).flat_map(|index| self.unpack(Val(member(index)))).collect(),
+            Some(count) => (0..count).flat_map(|index| self.unpack(self.member(value, index))).collect(),
             None => value.ty().scalar().map(|_| value).into_iter().collect(),
         }
     }

@@ -159,6 +159,7 @@ impl Module {
         Ty(unsafe {
             match ty {
                 Type::Int(bits) => LLVMIntTypeInContext(context, bits),
+                Type::Lanes(precision, count) => LLVMVectorType(self.ty(Type::Float(precision)).0, count),
                 Type::Ptr => LLVMPointerTypeInContext(context, 0),
                 Type::Float(Precision::Half) => LLVMHalfTypeInContext(context),
                 Type::Float(Precision::Brain) => LLVMBFloatTypeInContext(context),

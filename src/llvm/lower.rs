@@ -149,7 +149,7 @@ impl Lowerer<'_> {
                 operands.into_iter().for_each(|(at, operand)| copy.set_operand(at, operand));
                 copy
             }
-            _ => self.pure(stmt, args, result),
+            _ => return vec![self.pure(stmt, args, result)],
         };
         self.out.unpack(value)
     }
@@ -181,6 +181,10 @@ impl Lowerer<'_> {
         use Opcode::*;
         let (out, module) = (&self.out, self.module);
         let bits = |value: Val| out.reinterpret(value, module.ty(Type::Int(value.ty().leaves()[0].bits())));
+        let is_product = matches!(stmt.op, Op::Scale | Op::ScaleBoth | Op::Float(FloatOp::Mul));
+        let splat =
+            |&arg: &Val| if is_product && arg.ty() != ty { out.pack(ty, &mut std::iter::repeat(arg)) } else { arg };
+        let args = &args.iter().map(splat).collect::<Vec<Val>>()[..];
         let integer = module.ty(Type::Int(self.values.ty(stmt.results[0]).bits()));
         let value = match stmt.op {
             Op::Alias | Op::Detach | Op::Graft => return args[0],
@@ -228,6 +232,8 @@ impl Lowerer<'_> {
                 let shifted = out.binary(LLVMLShr, whole, whole.ty().int(from.into()));
                 return out.reinterpret(out.resize(shifted, integer, false), ty);
             }
+            Op::Join => return out.pack(ty, &mut args.iter().copied()),
+            Op::Lane(lane) => return out.member(args[0], lane as usize),
             Op::Select => out.select(args[0], args[1], args[2]),
             Op::Offset => out.offset(args[0], args[1]),
             op => unreachable!("{op:?} is gone before lowering"),

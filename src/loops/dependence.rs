@@ -83,5 +83,5 @@ pub fn has_ordered_sum(values: &Values, stmt: &Stmt) -> bool {
     let is_carried = |result: &Value| body.yields.contains(result) && values.ty(*result).is_float();
     body.body
         .iter()
-        .any(|inner| inner.op.is_pure() && !inner.fast.may_reassociate() && inner.results.iter().any(is_carried))
+        .any(|inner| inner.op != Op::Load && !inner.fast.may_reassociate() && inner.results.iter().any(is_carried))
 }

@@ -7,6 +7,8 @@ mod jam;
 mod split;
 mod unguard;
 
+pub use dependence::will_vectorise;
+
 use crate::ir::*;
 
 pub fn optimise(program: &mut Program) {

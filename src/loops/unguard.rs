@@ -19,10 +19,10 @@ pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
     b.region(nest, region.params, || {
         let (mut run, count) = (Run::default(), region.body.len());
         for (index, mut stmt) in region.body.into_iter().enumerate() {
-            if !run.admits(&stmt) {
+            if !run.admits(b, &stmt) {
                 std::mem::take(&mut run).emit(b, |value| last_uses.get(&value).is_some_and(|&at| at >= index));
             }
-            if run.admits(&stmt) {
+            if run.admits(b, &stmt) {
                 run.add(stmt);
                 continue;
             }
@@ -54,8 +54,9 @@ impl Run {
         is_guarded(stmt.op) || stmt.op.is_pure() && stmt.args.iter().any(|arg| self.affected.contains(arg))
     }
 
-    fn admits(&self, stmt: &Stmt) -> bool {
+    fn admits(&self, values: &Values, stmt: &Stmt) -> bool {
         match stmt.op {
+            _ if stmt.results.iter().any(|&result| values.ty(result).is_packed()) => false,
             Op::Store | Op::Accumulate => stmt.place().is_some(),
             Op::Load => stmt.place().is_some_and(|place| !self.written.contains(&place)),
             // These pass a NaN on, or drop it together with the value that it stands for.

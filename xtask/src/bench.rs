@@ -2,6 +2,7 @@
 //!
 //! Our executables stay in `target/bench/ours`, for profiling.
 
+mod lanes;
 mod measurement;
 mod peer;
 mod report;
@@ -62,7 +63,7 @@ pub fn bench(project: &Project, options: &Options) -> Result<()> {
         println!("{}", report::geometric_means(&comparisons));
     }
     ensure!(failed.is_empty(), "these kernels failed and are not in the means: {}", failed.join(", "));
-    Ok(())
+    lanes::report(kernels, &tree, &folder, options)
 }
 
 fn chosen_kernels(project: &Project, options: &Options) -> Result<Vec<Source>> {

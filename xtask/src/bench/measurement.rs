@@ -6,6 +6,20 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use xtask::{CommandExt, with_timeout};
 
+/// A line of `name=value` fields.
+pub struct Figures(String);
+
+impl Figures {
+    pub fn of(executable: &Path, size: &str) -> Result<Self> {
+        with_timeout(Command::new(executable).arg(size)).read().map(Self)
+    }
+
+    pub fn get(&self, name: &str) -> Result<f64> {
+        let value = self.0.split_whitespace().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+        value.and_then(|value| value.parse().ok()).with_context(|| format!("the kernel printed no {name}: {}", self.0))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Measurement {
     pub primal_s: f64,
@@ -18,12 +32,8 @@ pub struct Measurement {
 impl Measurement {
     /// Runs a kernel, which also checks its derivatives.
     pub fn take(executable: &Path, size: &str) -> Result<Self> {
-        let output = with_timeout(Command::new(executable).arg(size)).read()?;
-        let figure = |name: &str| {
-            let value = output.split_whitespace().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
-            let value = value.and_then(|value| value.parse().ok());
-            value.with_context(|| format!("{} printed no {name}: {output}", executable.display()))
-        };
+        let figures = Figures::of(executable, size)?;
+        let figure = |name| figures.get(name);
         Ok(Self {
             primal_s: figure("primal_s")?,
             reverse_s: figure("reverse_s")?,
