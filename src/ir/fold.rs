@@ -168,6 +168,19 @@ fn scale(b: &Builder, op: Op, ty: Type, partial: Value, tangent: Value) -> Optio
     }
 }
 
+/// A float whose halves were taken apart and moved together, as by a shuffle of integers.
+fn rejoin(b: &Builder, from: u32, ty: Type, parts: &[Value]) -> Option<Value> {
+    let half = Some(ty.bits() / 2)
+        .filter(|&half| from.is_multiple_of(half) && parts.iter().all(|&it| b.ty(it).bits() == half))?;
+    let [low, high] = [0, 1].map(|at| b.definition(*parts.get((from / half) as usize + at)?));
+    match (low?, high?) {
+        ((Op::Unpack(0), whole), (Op::Unpack(start), other)) if whole == other && start == half => {
+            Some(b.pure(Op::Unpack(0), ty, &whole))
+        }
+        _ => None,
+    }
+}
+
 /// Follows a range of bits back through the integer operations that only move bits, to the scalar they came from.
 fn unpack(b: &Builder, from: u32, ty: Type, value: Value) -> Option<Value> {
     let (end, width) = (from + ty.bits(), b.ty(value).bits());
@@ -192,11 +205,14 @@ fn unpack(b: &Builder, from: u32, ty: Type, value: Value) -> Option<Value> {
         Op::Unpack(start) => again(start + from, args[0]),
         Op::Pack => {
             let mut start = 0;
-            args.iter().find_map(|&part| {
-                let range = start..start + b.ty(part).bits();
-                start = range.end;
-                (range.start <= from && end <= range.end).then(|| b.pure(Op::Unpack(from - range.start), ty, &[part]))
-            })
+            args.iter()
+                .find_map(|&part| {
+                    let range = start..start + b.ty(part).bits();
+                    start = range.end;
+                    (range.start <= from && end <= range.end)
+                        .then(|| b.pure(Op::Unpack(from - range.start), ty, &[part]))
+                })
+                .or_else(|| rejoin(b, from, ty, &args))
         }
         _ if !ty.is_float() => None,
         Op::Select if b.ty(value).is_int() => Some(b.select(args[0], again(from, args[1])?, again(from, args[2])?)),

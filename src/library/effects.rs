@@ -190,7 +190,8 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
         "_FortranAIndex* _FortranAScan* _FortranAVerify* _FortranALenTrim* _FortranAParity _FortranAIAll* \
          _FortranAIAny* _FortranAIParity* _FortranADotProductLogical _FortranAIsNaN* _FortranAIsAssumedSize \
          _FortranACeiling* _FortranAFloor* _FortranANint* _FortranASumUnsigned* _FortranAProductUnsigned* \
-         _FortranAMaxvalUnsigned* _FortranAMinvalUnsigned* _FortranADotProductUnsigned* _FortranAGetPID \
+         _FortranAMaxvalUnsigned* _FortranAMinvalUnsigned* _FortranADotProductUnsigned* _FortranAGetPID _FortranAfe* _FortranAStop* _FortranAReportFatalUserError \
+         _FortranAExit _FortranAAbort \
          _FortranAGetUID _FortranAGetGID _FortranATime _FortranASleep _FortranASupportHalting _FortranAGetUnderflowMode \
          _FortranACpuTime _FortranASystemClock* _FortranACharacterCompareScalar* \
          _FortranAExponent* _FortranASpacing* _FortranASelected* _FortranASize* \

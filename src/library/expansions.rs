@@ -180,7 +180,7 @@ fn memory<'a>(b: &'a Builder<'a>, symbol: &str, args: &[Expr<'a>], results: &[Ty
 
 /// Turns the calls that stand for our own operations, in the derivative of a nested hook, back into those operations.
 fn placeholder(b: &Builder, name: &str, args: &[Value], results: &[Type]) -> Vec<Value> {
-    let ours = [Op::Scale, Op::ScaleBoth, Op::Detach, Op::Graft, Op::Allocate(Storage::Arena)];
+    let ours = [Op::CopyPlain, Op::Scale, Op::ScaleBoth, Op::Detach, Op::Graft, Op::Allocate(Storage::Arena)];
     let op = ours.into_iter().chain(Routine::all().map(Op::Runtime)).find(|op| format!("{op:?}") == name);
     match op.expect("only these operations are lowered to placeholders") {
         op if op.is_pure() => vec![b.pure(op, results[0], args)],

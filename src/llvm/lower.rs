@@ -117,7 +117,13 @@ impl Lowerer<'_> {
         let (out, result) = (&self.out, self.module.tuple(&types));
         let is_ours = matches!(
             stmt.op,
-            Op::Scale | Op::ScaleBoth | Op::Detach | Op::Graft | Op::Runtime(_) | Op::Allocate(Storage::Arena)
+            Op::Scale
+                | Op::ScaleBoth
+                | Op::Detach
+                | Op::Graft
+                | Op::CopyPlain
+                | Op::Runtime(_)
+                | Op::Allocate(Storage::Arena)
         );
         let value = match stmt.op {
             op if is_ours && self.is_nested => {

@@ -10,6 +10,11 @@ pub fn retype(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
         b.alias(stmt.results[0], stmt.args[0]);
         return true;
     }
+    if let Some(neighbour) = stepped_from(b, stmt) {
+        let value = b.pure(Op::Unpack(0), b.ty(neighbour), &[b.expr(stmt.args[0]).apply(Op::Detach, &[]).value]);
+        b.alias(stmt.results[0], b.expr(value).apply(Op::Graft, &[neighbour]).value);
+        return true;
+    }
     if !matches!(stmt.op, Op::Load | Op::Store) || !b.ty(stmt.accessed()).is_int() {
         return false;
     }
@@ -25,6 +30,23 @@ pub fn retype(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     true
 }
 
+/// If `stmt` makes a float by adding one to the bits of another or taking one away, as `nearest` does: that other.
+fn stepped_from(b: &Builder, stmt: &Stmt) -> Option<Value> {
+    let choices = |value: Value| match b.definition(value) {
+        Some((Op::Select, args)) => args[1..].to_vec(),
+        _ => vec![value],
+    };
+    let is_unit = |step: Value| choices(step).into_iter().all(|it| matches!(b.as_int(it), Some(1 | -1)));
+    let start = |sum: Value| {
+        let (_, args) = b.definition(sum).filter(|(op, _)| op.integer() == Some(IntOp::Add))?;
+        let (_, float) = (0..2).find(|&side| is_unit(args[side])).and_then(|side| b.definition(args[1 - side]))?;
+        Some(float[0]).filter(|&it| float.len() == 1 && b.ty(it) == b.ty(stmt.results[0]))
+    };
+    let is_reinterpreted = matches!(stmt.op, Op::Unpack(0) | Op::Cast(Cast::Bits)) && b.ty(stmt.results[0]).is_float();
+    let starts: Vec<Option<Value>> = is_reinterpreted.then(|| choices(stmt.args[0]))?.into_iter().map(start).collect();
+    starts[0].filter(|_| starts.iter().all(|&it| it == starts[0]))
+}
+
 /// The scalars that the access covers, if any of them is a float.
 fn parts(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> Option<Vec<(i64, Type)>> {
     let (memory, value) = (layouts.memory, stmt.accessed());
@@ -33,7 +55,7 @@ fn parts(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> Option<Vec<(i64, Type)>
     let (mut parts, mut end) = (Vec::new(), 0);
     for (offset, field) in memory.classes.fields_in(cell, bytes) {
         let Some(precision) = field.float.filter(|_| offset >= end) else { continue };
-        let is_folded = period != 0 && period % field.bytes != 0 || period != 0 && layouts.has_mixed_record(cell.class);
+        let is_folded = period != 0 && (period % field.bytes != 0 || layouts.has_mixed_record(cell.class));
         let is_integer = (memory.is_number(value) || field.pointee.is_some()) && memory.content(value).float.is_none();
         let ty = match (is_folded || field.is_mixed()).then(|| layouts.declared_here(b, stmt.args[0], offset)) {
             Some(Some(declared)) => declared,

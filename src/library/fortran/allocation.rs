@@ -62,15 +62,23 @@ fn allocate_then<'a>(target: &Descriptor<'a>, stat: usize, fill: impl FnOnce()) 
     Some(vec![status])
 }
 
-/// The first argument. Without a sign of another rank it is a scalar, as nothing set its bounds.
-fn allocation_object<'a>(model: &'a Model<'a>) -> Descriptor<'a> {
-    let Form { rank, elements } = model.site.form(0);
+/// An argument, taken to be a scalar unless there is a sign of another rank.
+fn presumed<'a>(model: &'a Model<'a>, arg: usize) -> Descriptor<'a> {
+    let Form { rank, elements } = model.site.form(arg);
     let elements = if elements.is_empty() { model.records.extensions(None) } else { elements };
-    Descriptor { model, address: model.args[0], rank: rank.unwrap_or(0), elements }
+    Descriptor { model, address: model.args[arg], rank: rank.unwrap_or(0), elements }
+}
+
+/// Emits `body` for each rank that an argument can have.
+fn with_rank<'a>(model: &'a Model<'a>, arg: usize, body: &dyn Fn(&Descriptor<'a>)) {
+    match model.site.form(arg).rank {
+        Some(_) => body(&presumed(model, arg)),
+        None => presumed(model, arg).of_any_rank(body),
+    }
 }
 
 pub fn allocate<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let target = allocation_object(model);
+    let target = presumed(model, 0);
     let initialize = || target.where_derived(|it| it.needs_initialization, |array| array.initialize());
     allocate_then(&target, if is_pointer(model) { 1 } else { 2 }, initialize)
 }
@@ -85,7 +93,7 @@ pub fn allocate_source<'a>(model: &'a Model<'a>) -> Results<'a> {
 }
 
 pub fn deallocate<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let (target, is_polymorphic) = (allocation_object(model), model.name.ends_with("Polymorphic"));
+    let (target, is_polymorphic) = (presumed(model, 0), model.name.ends_with("Polymorphic"));
     let release = |target: &Descriptor<'a>| {
         target.finalize();
         target.release();
@@ -96,10 +104,7 @@ pub fn deallocate<'a>(model: &'a Model<'a>) -> Results<'a> {
         }
     };
     let status = attempt(model, 1 + usize::from(is_polymorphic), (target.is_allocated(), NOT_ALLOCATED), || {
-        match model.site.form(0).rank {
-            Some(_) => release(&target),
-            None => target.of_any_rank(&release),
-        }
+        with_rank(model, 0, &release);
         model.int(Type::I32, 0)
     });
     Some(vec![status])
@@ -210,6 +215,25 @@ pub fn remap<'a>(model: &'a Model<'a>) -> Results<'a> {
 
 pub fn associate_scalar<'a>(model: &'a Model<'a>) -> Results<'a> {
     model.args[0].store(model.args[1]);
+    Some(Vec::new())
+}
+
+/// Makes the descriptor for passing on an assumed-rank argument.
+pub fn pass_assumed_rank<'a>(model: &'a Model<'a>) -> Results<'a> {
+    let [address, _, _, attribute, lower_bounds] = model.args[..] else { return None };
+    let new_type = if model.is_absent(2) { None } else { Some(model.site.derived(2)?) };
+    // The lower bounds are kept, or made ones, or made zeros.
+    let lower = |old: Expr<'a>| old.only_if(lower_bounds.equals(0), old.like(2) - lower_bounds.resize(Type::INDEX));
+    with_rank(model, 1, &|from| {
+        let to = Descriptor { address, ..from.clone() };
+        from.check_rank();
+        to.copy(from);
+        to.set_attribute(attribute);
+        new_type.into_iter().for_each(|it| to.reset_type(Some(Element::Derived(it))));
+        to.set_dimensions(
+            &from.dimensions().iter().map(|&it| Dimension { lower: lower(it.lower), ..it }).collect::<Vec<_>>(),
+        );
+    });
     Some(Vec::new())
 }
 

@@ -5,6 +5,9 @@ use super::types::*;
 use crate::ir::*;
 use crate::runtime::Routine;
 
+/// Takes subscripts and carried values, and gives the next carried values.
+type Step<'s, 'a> = dyn Fn(&[Expr<'a>], &[Expr<'a>]) -> Vec<Expr<'a>> + 's;
+
 #[derive(Clone, Copy)]
 pub struct Dimension<'a> {
     pub lower: Expr<'a>,
@@ -34,12 +37,7 @@ impl<'a> Model<'a> {
     }
 
     /// Runs `body(subscripts, carried)` in array element order. Subscripts count from zero.
-    pub fn fold(
-        &self,
-        extents: &[Expr<'a>],
-        start: &[Expr<'a>],
-        body: &dyn Fn(&[Expr<'a>], &[Expr<'a>]) -> Vec<Expr<'a>>,
-    ) -> Vec<Expr<'a>> {
+    pub fn fold(&self, extents: &[Expr<'a>], start: &[Expr<'a>], body: &Step<'_, 'a>) -> Vec<Expr<'a>> {
         let Some((last, inner)) = extents.split_last() else { return body(&[], start) };
         self.exprs(&self.b.repeat(last.value, &values(start), |counter, carried| {
             let body = |subscripts: &[Expr<'a>], carried: &[Expr<'a>]| {

@@ -23,6 +23,11 @@ pub fn dimension_offset(dimension: usize) -> i64 {
     (dimension as i64 + 1) * DIMENSION_BYTES
 }
 
+/// The size of a descriptor that has an addendum.
+pub fn descriptor_bytes(rank: usize) -> i64 {
+    dimension_offset(rank) + ADDENDUM_BYTES
+}
+
 #[derive(Clone, Copy)]
 pub enum Attribute {
     Other,
@@ -76,8 +81,8 @@ impl<'a> Descriptor<'a> {
         self.byte(ATTRIBUTE).equals(Attribute::Allocatable as i64)
     }
 
-    pub fn set_attribute(&self, attribute: Attribute) {
-        self.set(ATTRIBUTE, Type::BYTE, attribute as i64);
+    pub fn set_attribute(&self, attribute: Expr<'a>) {
+        self.address.at(ATTRIBUTE).store(attribute.resize(Type::BYTE));
     }
 
     pub fn dimensions(&self) -> Vec<Dimension<'a>> {
@@ -179,7 +184,7 @@ impl<'a> Descriptor<'a> {
     pub fn establish(&self, array: &Array<'a>, attribute: Attribute) {
         self.set(VERSION, Type::I32, CURRENT_VERSION);
         self.set(RANK, Type::BYTE, self.rank as i64);
-        self.set_attribute(attribute);
+        self.set(ATTRIBUTE, Type::BYTE, attribute as i64);
         self.set(FLAGS, Type::BYTE, if self.may_have_addendum() { HAS_ADDENDUM } else { 0 });
         self.describe(array);
     }
@@ -224,9 +229,9 @@ impl<'a> Descriptor<'a> {
         copy
     }
 
-    /// Emits `body` for each rank that is at all common. Only derived types need it to be the right one.
+    /// Emits `body` for this rank and each higher one up to seven, the most that older standards allow.
     pub fn of_any_rank(&self, body: &dyn Fn(&Descriptor<'a>)) {
-        const HIGHEST_RANK: usize = 3;
+        const HIGHEST_RANK: usize = 7;
         let is_last = self.model.truth(self.rank == HIGHEST_RANK) | self.byte(RANK).equals(self.rank as i64);
         self.model.choose(
             is_last,
@@ -260,7 +265,7 @@ impl<'a> Array<'a> {
 }
 
 fn stack_descriptor<'a>(model: &Model<'a>, rank: usize) -> Expr<'a> {
-    let (b, bytes) = (model.b, dimension_offset(rank) + ADDENDUM_BYTES);
+    let (b, bytes) = (model.b, descriptor_bytes(rank));
     b.expr(b.at_level(0, || b.allocate(Storage::Stack, b.index(bytes))))
 }
 

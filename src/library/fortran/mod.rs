@@ -12,6 +12,7 @@ mod model;
 mod movement;
 mod records;
 mod reductions;
+mod temporaries;
 pub mod types;
 
 use std::cell::RefCell;
@@ -31,6 +32,10 @@ pub const PREFIX: &str = "_FortranA";
 pub trait Site {
     /// The form of a descriptor, or of the array that a constructor builds.
     fn form(&self, arg: usize) -> Form;
+    /// The form of what is pushed on the stack that the call makes or uses.
+    fn stacked(&self) -> Form;
+    /// The name of the procedure that is passed.
+    fn procedure(&self, arg: usize) -> Option<&'static str>;
     /// The type whose table is passed.
     fn derived(&self, arg: usize) -> Option<Derived>;
     /// The extent of a descriptor's dimension, if it is constant.
@@ -63,6 +68,7 @@ const MODELS: &[(&str, Recipe)] = &[
     ("PointerAssociateScalar", allocation::associate_scalar),
     ("Initialize", allocation::initialize),
     ("Finalize Destroy DestroyWithoutFinalization", allocation::end_life),
+    ("CopyAndUpdateDescriptor", allocation::pass_assumed_rank),
     ("ClassIs", allocation::class_is),
     ("SumDim ProductDim MaxvalDim MinvalDim Norm2Dim", reductions::along_dimension),
     (
@@ -71,6 +77,7 @@ const MODELS: &[(&str, Recipe)] = &[
         reductions::whole,
     ),
     ("DotProductReal* DotProductInteger* CppDotProductComplex*", reductions::dot_product),
+    ("ReduceReal* ReduceInteger*", reductions::reduce),
     ("Matmul*", reductions::matmul),
     ("Transpose", movement::transpose),
     ("Spread", movement::spread),
@@ -81,8 +88,13 @@ const MODELS: &[(&str, Recipe)] = &[
     ("Eoshift*", movement::eoshift),
     ("Transfer*", movement::transfer),
     ("Bessel*", movement::bessel),
-    ("InitArrayConstructorVector", movement::start_constructor),
-    ("PushArrayConstructor*", movement::push),
+    ("InitArrayConstructorVector", temporaries::start_constructor),
+    ("PushArrayConstructor*", temporaries::push),
+    (
+        "CreateValueStack PushValue ValueAt DestroyValueStack CreateDescriptorStack PushDescriptor DescriptorAt \
+         DestroyDescriptorStack",
+        temporaries::stack,
+    ),
     ("RandomNumber ioInputDescriptor", input::fill_array),
     ("ioInputReal* ioInputComplex*", input::read_scalar),
 ];

@@ -114,8 +114,11 @@ impl<'a> Model<'a> {
     }
 
     pub fn choose(&self, condition: Expr<'a>, if_true: impl FnOnce(), if_false: impl FnOnce()) {
-        let nothing = |()| Vec::new();
-        self.either(condition, || nothing(if_true()), || nothing(if_false()));
+        fn yielding_nothing(emit: impl FnOnce()) -> Vec<Value> {
+            emit();
+            Vec::new()
+        }
+        self.b.either(condition.value, || yielding_nothing(if_true), || yielding_nothing(if_false));
     }
 
     pub fn stop(&self, message: &'static str) {

@@ -1,4 +1,4 @@
-//! The intrinsics that only rearrange elements, and array constructors.
+//! The intrinsics that only rearrange elements.
 
 use super::array::{Array, values};
 use super::descriptor::{Attribute, Descriptor};
@@ -207,60 +207,6 @@ pub fn transfer<'a>(model: &'a Model<'a>) -> Results<'a> {
             }
             packed.free();
         });
-    });
-    Some(Vec::new())
-}
-
-// The fields of an array constructor after the address of its descriptor. They are where the runtime has them, since
-// it may be left to do some of the pushing.
-const LENGTH: i64 = 8;
-const CAPACITY: i64 = 16;
-const SOURCE_FILE: i64 = 24;
-const SOURCE_LINE: i64 = 32;
-const TAKES_LENGTH: i64 = 36;
-
-pub fn start_constructor<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let [state, address, takes_length, file, line] = model.args[..] else { return None };
-    let target = Descriptor { model, address, rank: 1, elements: Vec::new() };
-    state.store(address);
-    state.at(LENGTH).store(model.index(0));
-    state.at(CAPACITY).store(target.dimensions()[0].extent.only_if(target.is_allocated(), 0));
-    state.at(SOURCE_FILE).store(file);
-    state.at(SOURCE_LINE).store(line);
-    state.at(TAKES_LENGTH).store(takes_length.cast(Cast::ZeroExtend, Type::BYTE));
-    Some(Vec::new())
-}
-
-pub fn push<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let (state, elements) = (model.args[0], model.site.form(0).elements);
-    let source = if model.name.ends_with("Scalar") { None } else { Some(model.ranked(1)?) };
-    let target = Descriptor { model, address: state.load(Type::Ptr), rank: 1, elements };
-    source.iter().for_each(Descriptor::check_rank);
-    target.elements.first()?;
-    target.typed(|mut old| {
-        let view = |it: &Descriptor<'a>| it.view(old.element);
-        let items = source.as_ref().map_or_else(|| old.at(&[]).with_base(model.args[1]), view);
-        if old.element.is_character() {
-            let takes_length = state.at(TAKES_LENGTH).load(Type::BYTE).differs(0) & !target.is_allocated();
-            old.element_bytes = items.element_bytes.only_if(takes_length, old.element_bytes);
-        }
-        let start = state.at(LENGTH).load(Type::INDEX);
-        let (end, capacity) = (start + items.size(), state.at(CAPACITY).load(Type::INDEX));
-        if !model.site.is_given_data(0) {
-            (end.greater(capacity) | !target.is_allocated()).then(|| {
-                let larger = old.shaped(&[end.max(capacity * 2).max(16)]).allocated();
-                larger.shaped(&[start]).copy(&old.shaped(&[start]), Job::Move);
-                old.free();
-                target.address.store(larger.base);
-                state.at(CAPACITY).store(larger.size());
-            });
-            let size = end.max(old.size().only_if(capacity.greater(0), 0));
-            target.describe(&old.with_base(target.base()).shaped(&[size]));
-        } else {
-            model.require(!end.greater(capacity), "ferrozyme: an array constructor is longer than was foreseen");
-        }
-        old.with_base(target.base().at(start * old.element_bytes)).shaped(&items.extents()).copy(&items, Job::Clone);
-        state.at(LENGTH).store(end);
     });
     Some(Vec::new())
 }

@@ -61,7 +61,7 @@ impl<'a> Array<'a> {
 
     fn copy_string(&self, from: &Array<'a>, character: Type) {
         let shared = self.element_bytes.min(from.element_bytes);
-        self.model.b.emit(Op::Copy, &values(&[self.base, from.base, shared]), &[]);
+        self.model.b.emit(Op::CopyPlain, &values(&[self.base, from.base, shared]), &[]);
         self.pad(shared, character);
     }
 

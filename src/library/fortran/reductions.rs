@@ -134,26 +134,62 @@ fn first_operand(model: &Model) -> usize {
     usize::from(model.results.is_empty())
 }
 
-pub fn whole<'a>(model: &'a Model<'a>) -> Results<'a> {
+type Reducer<'r, 'a> = &'r dyn Fn(&Selection<'a>) -> Number<'a>;
+
+fn of_whole<'a>(model: &'a Model<'a>, mask: usize, reducer: Reducer<'_, 'a>) -> Results<'a> {
     let array = model.array(first_operand(model))?;
     let kind = numeric(&array)?;
-    let number =
-        with_mask(model, first_operand(model) + 4, |mask| Selection { array: array.clone(), mask, kind }.reduce());
+    let number = with_mask(model, mask, |mask| reducer(&Selection { array: array.clone(), mask, kind }));
     deliver(model, array.element, number?)
 }
 
-pub fn along_dimension<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let (array, dim) = (model.array(1)?, model.args[2]);
+fn of_lines<'a>(model: &'a Model<'a>, dim: Expr<'a>, mask: usize, reducer: Reducer<'_, 'a>) -> Results<'a> {
+    let array = model.array(1)?;
     let (kind, extents) = (numeric(&array)?, array.split(dim).1.extents());
     let result = array.shaped(&extents).allocated();
     result.describe_at(model.args[0], Attribute::Allocatable);
-    with_mask(model, 5, |mask| {
+    with_mask(model, mask, |mask| {
         model.each(&extents, |subscripts| {
             let (array, mask) = (array.line(dim, subscripts), mask.as_ref().map(|mask| mask.line(dim, subscripts)));
-            result.at(subscripts).store(&Selection { array, mask, kind }.reduce());
+            result.at(subscripts).store(&reducer(&Selection { array, mask, kind }));
         });
         Vec::new()
     })
+}
+
+pub fn whole<'a>(model: &'a Model<'a>) -> Results<'a> {
+    of_whole(model, first_operand(model) + 4, &Selection::reduce)
+}
+
+pub fn along_dimension<'a>(model: &'a Model<'a>) -> Results<'a> {
+    of_lines(model, model.args[2], 5, &Selection::reduce)
+}
+
+/// `reduce`, of integers and reals.
+pub fn reduce<'a>(model: &'a Model<'a>) -> Results<'a> {
+    let (b, first) = (model.b, first_operand(model));
+    let (operation, identity) = (model.site.procedure(first + 1)?, model.args[first + 6]);
+    let pass = |value: Expr<'a>| {
+        if model.name.ends_with("Value") {
+            return value;
+        }
+        let address = b.expr(b.at_level(0, || b.allocate(Storage::Stack, b.index(value.ty().bytes()))));
+        address.store(value);
+        address
+    };
+    let reducer = |selection: &Selection<'a>| {
+        let ty = selection.kind.scalar();
+        let last = selection.fold(&[b.expr(b.zero(ty)), model.truth(true)], |carried, next| {
+            let combine = || model.call(operation, &[pass(carried[0]), pass(next[0])], &[ty]);
+            vec![model.either(carried[1], || next.clone(), combine)[0], model.truth(false)]
+        });
+        model.require(!last[1] | identity.differs(0), "REDUCE of no elements needs an IDENTITY");
+        model.either(last[1] & identity.differs(0), || vec![identity.load(ty)], || vec![last[0]])
+    };
+    match model.name.contains("Dim") {
+        true => of_lines(model, model.args[first + 4], first + 5, &reducer),
+        false => of_whole(model, first + 5, &reducer),
+    }
 }
 
 /// The type of a product.

@@ -102,7 +102,7 @@ impl Lifter<'_, '_> {
     fn addresses(&mut self, access: Val, pointer: Val, ty: Ty) -> Option<Vec<(Value, Type)>> {
         let leaves = ty.leaves();
         let is_special = access.is_atomic() || access.is_volatile();
-        if is_special && leaves.iter().all(|it| it.is_int()) || ty.is_vector() && leaves[0].bits() % 8 != 0 {
+        if is_special && leaves.iter().all(|it| it.is_int()) || ty.is_vector() && !leaves[0].bits().is_multiple_of(8) {
             return None;
         }
         let (b, pointer) = (self.b, self.scalar(pointer));

@@ -40,6 +40,16 @@ impl Site for Evidence<'_> {
         self.form_of(self.descriptor(arg))
     }
 
+    fn stacked(&self) -> Form {
+        let stack = if self.call.ty().is_void() { self.call.operand(0) } else { self.call };
+        let push = stack.users().into_iter().find(|&it| routine(it).starts_with("Push"));
+        push.map_or(Form::default(), |push| self.form_of(push.operand(1)))
+    }
+
+    fn procedure(&self, arg: usize) -> Option<&'static str> {
+        Some(self.call.operand(arg).stripped()).filter(|it| it.is_function()).map(|it| &*it.name().leak())
+    }
+
     fn derived(&self, arg: usize) -> Option<Derived> {
         self.tables.derived(self.call.operand(arg))
     }
@@ -289,7 +299,7 @@ impl Evidence<'_> {
     fn actual_arguments(&self, param: Val) -> Vec<Val> {
         let function = param.function();
         let position = function.params().iter().position(|&it| it == param).expect("a parameter of its function");
-        let original = self.module().function(function.name().split(".ferrozyme").next().unwrap_or_default());
+        let original = function.name().rsplit_once(".ferrozyme").and_then(|(name, _)| self.module().function(name));
         let calls = original.unwrap_or(function).calls();
         calls.into_iter().filter_map(|call| call.arguments().get(position).copied()).collect()
     }

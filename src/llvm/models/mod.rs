@@ -35,6 +35,8 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
         let lifted = Lifted { program, origins: PrimaryMap::from_iter([copy]), symbols: tables.symbols.clone() };
         let functions = lower(&lifted, "model", true);
         functions.iter().flat_map(|function| function.instructions()).for_each(|it| annotate(it, call));
+        // Messages about a function that the model calls then name the user's procedure.
+        functions.iter().for_each(|function| function.set_name(&format!("{}.model", copy.name())));
         call.set_callee(functions[0]);
         assert!(call.inline(), "a model can be inlined");
         copies.scratch.extend(functions);
@@ -57,7 +59,7 @@ fn annotate(instruction: Val, call: Val) {
     }
     instruction.set_metadata(OWNER, call.metadata(OWNER).map(|names| module.metadata_node(&names)));
     let name = instruction.callee().map(Val::name).unwrap_or_default();
-    if matches!(name.strip_prefix(Routine::PLACEHOLDER), Some("MayAlias" | "Detach")) {
+    if name.strip_prefix(Routine::PLACEHOLDER).is_some_and(|op| op.contains("MayAlias") || op.contains("Detach")) {
         ["memory", "nounwind", "willreturn"].into_iter().for_each(|it| instruction.add_attribute(FUNCTION, it, 0));
     }
 }
