@@ -32,7 +32,7 @@ impl Memory {
         }
         let (classes, symbols, contents, numbers) = Default::default();
         let memory = Memory { classes, returns, symbols, contents, numbers };
-        let mut solver = Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new() };
+        let mut solver = Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new(), suspects: Set::default() };
         program.walk(|_, stmt| solver.stmt(stmt));
         for (func, function) in &program.functions {
             solver.same_all(&solver.memory.returns[func].clone(), &function.body.yields);
@@ -107,6 +107,8 @@ struct Solver<'a> {
     memory: Memory,
     polys: Polys<'a>,
     links: Vec<Link>,
+    /// Integers from which an address is computed. Only for these is a moved pointer still a pointer.
+    suspects: Set<Value>,
 }
 
 impl Solver<'_> {
@@ -289,7 +291,9 @@ impl Solver<'_> {
         };
         match op {
             IntOp::Add => self.links.extend([moved(args[0], &step, 1), moved(args[1], &other, 1)]),
+            IntOp::Sub if matches!(self.program.values.definition(args[1]), Some((Op::Cast(Cast::Bits), _))) => {}
             IntOp::Sub => self.links.push(moved(args[0], &step, -1)),
+            IntOp::And if constant.is_some_and(|mask| (0..1 << 32).contains(&mask)) => {}
             IntOp::And | IntOp::Or | IntOp::Xor => {
                 self.links.push(Link::Moved { result, operand: args[0], constant: 0, step: 1 });
             }
@@ -361,18 +365,32 @@ impl Solver<'_> {
             Link::Values(left, right) => {
                 self.learn(left, self.memory.content(right));
                 self.learn(right, self.memory.content(left));
+                self.suspect(left, right);
+                self.suspect(right, left);
             }
             Link::Field(value, cell) => self.exchange(value, cell),
             Link::Moved { result, operand, constant, step } => {
-                if let (Some(to), Some(from)) = (self.memory.cell(result), self.memory.cell(operand)) {
+                if !self.suspect(result, operand) {
+                    return;
+                }
+                if let Some(from) = self.memory.cell(operand) {
                     self.memory.classes.fold(from, step);
-                    self.memory.classes.unify(to, from.plus(constant));
+                    self.point(result, from.plus(constant));
                 } else if let Some(to) = self.memory.cell(result).filter(|_| step == 0) {
                     self.point(operand, to.plus(constant.wrapping_neg()));
                 }
             }
             Link::Block { target, source, bytes } => self.block(target, source, bytes),
         }
+    }
+
+    /// If `result` is or goes into an address, notes that `operand` does too, and returns true.
+    fn suspect(&mut self, result: Value, operand: Value) -> bool {
+        let is_address = self.suspects.contains(&result) || self.memory.cell(result).is_some();
+        if is_address && !self.program.values.is_constant(operand) {
+            self.memory.classes.changes += u64::from(self.suspects.insert(operand));
+        }
+        is_address
     }
 
     /// Passes contents between an integer and the field that it is loaded from or stored to.
