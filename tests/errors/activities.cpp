@@ -1,3 +1,4 @@
+// A wrapper that does not suit its argument or the mode.
 // routes: fplugin-O0
 // error: enzyme::Active is for values
 // error: enzyme::Active is for reverse mode

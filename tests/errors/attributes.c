@@ -1,3 +1,4 @@
+// An attribute with the wrong argument, or on the wrong thing.
 // routes: fplugin-O0
 // error: enzyme_function_like takes the name of a math function, in quotes
 // error: enzyme_inactive is for functions and globals

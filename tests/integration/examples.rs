@@ -40,11 +40,20 @@ fn lfortran(example: &Example, flags: &[&str], level: &str) -> Result<()> {
 
 fn swift(example: &Example) -> Result<()> {
     let swiftc = || example.guest(Guest::Swift, "swiftc");
-    run(swiftc().args(["-O", "-import-objc-header", "hooks.h", "-wmo", "-emit-bc", "main.swift", "-o", "main.bc"]))?;
+    run(swiftc().args([
+        "-O",
+        "-import-objc-header",
+        "hooks.h",
+        "-lto=llvm-full",
+        "-emit-bc",
+        "main.swift",
+        "-o",
+        "main.bc",
+    ]))?;
     example.differentiate("main.bc")?;
     let flags = ["-relocation-model=pic", "-filetype=obj", "differentiated.ll", "-o", "main.o"];
     run(example.llvm(Tool::Llc).args(flags))?;
-    run(swiftc().args(["main.o", "-o", "main"]))?;
+    run(swiftc().args(["-use-ld=lld", "main.o", "-o", "main"]))?;
     passes(&example.guest(Guest::Swift, "./main"))
 }
 

@@ -173,8 +173,8 @@ impl<'a> Build<'a> {
         let (level, flags) = self.source.flags.split_first().expect("the level is the first flag");
         if guest == Guest::Ifx {
             self.succeed(self.guest(guest).arg("-c").arg(self.tree.project.root.join("fortran/enzyme.f90")))?;
-            let flags = ["-nostandard-realloc-lhs", "-fp-model=precise", "-flto", "-c", "-o"];
-            self.succeed(self.guest(guest).arg(&self.source.path).args(&self.source.flags).args(flags).arg(&own))?;
+            let options = ["-nostandard-realloc-lhs", "-fp-model=precise", "-flto", "-c", "-o"];
+            self.succeed(self.guest(guest).args(options).arg(&own).arg(&self.source.path).args(&self.source.flags))?;
         } else {
             let text = self.file("guest.ll");
             fs::write(&text, self.succeed(self.guest(guest).arg(&self.source.path).args(flags).arg("--show-llvm"))?)?;

@@ -88,7 +88,7 @@ fn swift(root: &Path) -> Result<()> {
     if !root.join("etc/debian_version").exists() || root.join("debootstrap").exists() {
         as_root()?.args(["debootstrap", "--variant=minbase", "trixie"]).arg(root).read()?;
     }
-    let packages = ["swiftlang", "swiftlang-dev", "libc6-dev", "libstdc++-14-dev", "binutils", "binutils-gold"];
+    let packages = ["swiftlang", "swiftlang-dev", "libc6-dev", "libstdc++-14-dev", "binutils"];
     as_root()?.arg("chroot").arg(root).args(APT_INSTALL).args(packages).read().map(drop)
 }
 
