@@ -32,7 +32,8 @@ impl Memory {
         }
         let (classes, symbols, contents, numbers) = Default::default();
         let memory = Memory { classes, returns, symbols, contents, numbers };
-        let mut solver = Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new(), suspects: Set::default() };
+        let mut solver =
+            Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new(), suspects: Set::default() };
         program.walk(|_, stmt| solver.stmt(stmt));
         for (func, function) in &program.functions {
             solver.same_all(&solver.memory.returns[func].clone(), &function.body.yields);

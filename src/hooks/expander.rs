@@ -119,7 +119,8 @@ impl Expander<'_> {
             Mode::Split(_) => ("replay", if flags.keeps_tape { Tenure::Borrow } else { Tenure::Import }),
         };
         if !is_nested {
-            runtime::attach(&mut lifted.program, tenure);
+            let unwinding = lifted.unwinding();
+            runtime::attach(&mut lifted.program, tenure, unwinding);
         }
         let functions = llvm::lower(&lifted, suffix, is_nested);
         copies.scratch.extend(functions.iter().filter(|_| is_nested));

@@ -204,15 +204,24 @@ fn unpack(b: &Builder, from: u32, ty: Type, value: Value) -> Option<Value> {
         Op::Cast(Cast::ZeroExtend | Cast::SignExtend) if end <= b.ty(args[0]).bits() => again(from, args[0]),
         Op::Unpack(start) => again(start + from, args[0]),
         Op::Pack => {
-            let mut start = 0;
-            args.iter()
-                .find_map(|&part| {
-                    let range = start..start + b.ty(part).bits();
-                    start = range.end;
-                    (range.start <= from && end <= range.end)
-                        .then(|| b.pure(Op::Unpack(from - range.start), ty, &[part]))
-                })
-                .or_else(|| rejoin(b, from, ty, &args))
+            // Each part that is covered, as the value that it was cut from and where that would start.
+            let mut next = 0;
+            let sources = args.iter().filter_map(|&part| {
+                let range = next..next + b.ty(part).bits();
+                next = range.end;
+                let (cut, whole) = match b.definition(part) {
+                    Some((Op::Unpack(cut), inner)) => (cut, inner[0]),
+                    _ => (0, part),
+                };
+                (range.start < end && from < range.end).then_some((whole, (from + cut).checked_sub(range.start)))
+            });
+            match &sources.collect::<Vec<_>>()[..] {
+                [first @ (whole, Some(start)), others @ ..] if others.iter().all(|it| it == first) => {
+                    again(*start, *whole)
+                }
+                _ => None,
+            }
+            .or_else(|| rejoin(b, from, ty, &args))
         }
         _ if !ty.is_float() => None,
         Op::Select if b.ty(value).is_int() => Some(b.select(args[0], again(from, args[1])?, again(from, args[2])?)),

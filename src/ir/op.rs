@@ -60,6 +60,8 @@ pub enum Op {
     Declare(Shape),
 
     Call(Func),
+    /// Calls a function. If that unwinds, the one region runs before the exception goes on.
+    Guard(Func),
     Opaque(External),
     /// A call of a user's rule in place of an opaque call: the operands, then a companion for each. The results are the
     /// call's, a companion for each that is not an integer, and the rule's own tape.

@@ -247,13 +247,33 @@ impl Emitter {
         }
         let [normal, unwind] = old.block().successors()[..] else { unreachable!("an invoke has two successors") };
         let (between, after) = (self.new_block(), Emitter::before(old));
-        let (ty, operands, count) = (function.value_type().0, args.as_ptr().cast_mut().cast(), args.len() as u32);
-        let result =
-            unsafe { LLVMBuildInvoke2(self.raw, ty, function.0, operands, count, between.0, unwind.0, UNNAMED) };
+        let result = self.invoke(function, args, between, unwind);
         after.enter(between);
         after.jump(normal);
         unsafe { ferrozyme_redirect_phis(normal.0, old.block().0, between.0) };
-        (Emitter::before(between.terminator()), Val(result))
+        (Emitter::before(between.terminator()), result)
+    }
+
+    /// Calls `function`, and goes on in the block for its exceptions. Returns the result, the exception and the block
+    /// for a normal return.
+    pub fn guarded_call(&self, function: Val, args: &[Val]) -> (Val, Val, Block) {
+        let (normal, unwind, module) = (self.new_block(), self.new_block(), self.module);
+        let result = self.invoke(function, args, normal, unwind);
+        self.enter(unwind);
+        let ty = module.structure(&[module.ty(Type::Ptr), module.ty(Type::I32)]);
+        let personality = module.declare("__gxx_personality_v0", module.ty(Type::I32).returning(&[], true));
+        let exception = unsafe { LLVMBuildLandingPad(self.raw, ty.0, personality.0, 0, UNNAMED) };
+        unsafe { LLVMSetCleanup(exception, 1) };
+        (result, Val(exception), normal)
+    }
+
+    pub fn resume(&self, exception: Val) {
+        unsafe { LLVMBuildResume(self.raw, exception.0) };
+    }
+
+    fn invoke(&self, function: Val, args: &[Val], normal: Block, unwind: Block) -> Val {
+        let (ty, operands, count) = (function.value_type().0, args.as_ptr().cast_mut().cast(), args.len() as u32);
+        Val(unsafe { LLVMBuildInvoke2(self.raw, ty, function.0, operands, count, normal.0, unwind.0, UNNAMED) })
     }
 
     /// Calls a library function, declaring it if need be.

@@ -146,6 +146,13 @@ impl Lowerer<'_> {
             Op::Release => out.call_as(result.returning(&[args[1].ty()], false), args[0], &args[1..]),
             Op::Library(name) => out.call_named(name, args, result),
             Op::Invoke(symbol) => out.call(self.lifted.symbols[symbol.index()], args),
+            Op::Guard(callee) => {
+                let (value, exception, after) = out.guarded_call(self.functions[callee], args);
+                self.region(&stmt.regions[0]);
+                self.out.resume(exception);
+                self.out.enter(after);
+                value
+            }
             Op::Call(callee) => out.call(self.functions[callee], args),
             Op::Opaque(_) => {
                 let (source, scalars) = (self.lifted.origins[stmt.origin], &mut args.iter().copied());

@@ -32,7 +32,9 @@ impl Val {
     }
 
     pub fn remove_label(self, name: &str) {
-        unsafe { LLVMRemoveStringAttributeAtIndex(self.0, FUNCTION, name.as_ptr().cast(), name.len() as u32) }
+        let remove =
+            if self.is_function() { LLVMRemoveStringAttributeAtIndex } else { LLVMRemoveCallSiteStringAttribute };
+        unsafe { remove(self.0, FUNCTION, name.as_ptr().cast(), name.len() as u32) }
     }
 
     /// What a global's metadata of that name holds. Members that were deleted are left out.

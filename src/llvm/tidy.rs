@@ -14,6 +14,9 @@ use crate::library::{Callee, Effects};
 /// Metadata that names the procedure an instruction was written in, for messages.
 pub const OWNER: &str = "ferrozyme.owner";
 
+/// Labels a call whose exceptions the original code may catch.
+pub const CAUGHT: &str = "ferrozyme_caught";
+
 /// The lists that pair functions with their unoptimised twins, from the compile step of link-time optimisation.
 pub const PRISTINE: &str = "ferrozyme.pristine";
 
@@ -127,7 +130,7 @@ impl Copies {
             let fits = added <= TINY || size + added <= LARGEST_CALLER || has_procedure;
             if fits && !self.is_unfinished(callee) && !is_recursive {
                 call.set_callee(copy);
-                if call.inline() {
+                if inline_with_handlers(call, &body) {
                     size += added;
                     *allowance -= 1;
                 } else {
@@ -152,10 +155,14 @@ fn plain_copy(function: Val, source: Val) -> Val {
     let (module, copy) = (function.module(), source.clone_function());
     copy.set_name(&format!("{}.ferrozyme", function.name()));
     ["optnone", "noinline"].into_iter().for_each(|name| copy.remove_attribute(FUNCTION, name));
+    let has_handlers = catches(copy);
     let owner = module.metadata_node(&[module.metadata_text(&function.name())]);
     for instruction in copy.instructions() {
         instruction.set_metadata("tbaa", None);
         instruction.set_metadata(OWNER, Some(owner));
+        if instruction.is(Opcode::LLVMInvoke) && has_handlers {
+            instruction.set_label(CAUGHT, "");
+        }
     }
     copy
 }
@@ -217,19 +224,31 @@ pub fn returning_blocks(function: Val) -> Set<Block> {
     Dfs::new(Reversed(&graph), end).iter(Reversed(&graph)).filter_map(|index| blocks.get(index).copied()).collect()
 }
 
+/// Inlines `call`. If its exceptions may be caught, so may those of the calls in `body`, which it brings in.
+fn inline_with_handlers(call: Val, body: &[Val]) -> bool {
+    let is_caught = |call: &Val| call.label(CAUGHT).is_some();
+    let lent: Vec<&Val> = body.iter().filter(|it| is_caught(&call) && it.is_call() && !is_caught(it)).collect();
+    lent.iter().for_each(|inner| inner.set_label(CAUGHT, ""));
+    let is_inlined = call.inline();
+    lent.iter().for_each(|inner| inner.remove_label(CAUGHT));
+    is_inlined
+}
+
+/// Whether `function` can carry on after an exception. Its copy cannot, as copies lose their handlers.
+fn catches(function: Val) -> bool {
+    let is_handler = |block: &Block| block.instructions().any(|it| it.is(Opcode::LLVMLandingPad));
+    function.blocks().iter().any(is_handler) && returning_blocks(function).iter().any(is_handler)
+}
+
 /// What keeps us from lifting `function`, if anything does.
 pub fn obstacle(function: Val) -> Option<&'static str> {
     let instructions = function.instructions();
     let has = |opcode| instructions.iter().any(|it| it.is(opcode));
-    let catches =
-        || returning_blocks(function).iter().any(|it| it.instructions().any(|it| it.is(Opcode::LLVMLandingPad)));
     let starts_arguments = |it: &Val| it.callee().is_some_and(|callee| callee.name().starts_with("llvm.va_start"));
     if function.value_type().is_variadic() && instructions.iter().any(starts_arguments) {
         Some("takes a variable number of arguments")
     } else if has(Opcode::LLVMIndirectBr) || has(Opcode::LLVMCallBr) {
         Some("jumps to a computed address")
-    } else if has(Opcode::LLVMLandingPad) && catches() {
-        Some("catches exceptions")
     } else if instructions.iter().any(|it| it.is_call() && it.has_attribute(FUNCTION, "returns_twice")) {
         Some("calls setjmp")
     } else if instructions.iter().any(|it| it.ty().is_exotic()) {

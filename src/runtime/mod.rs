@@ -18,6 +18,8 @@ pub enum Routine {
     RestoreLater,
     /// `[table, pointer]`: the address of the hidden shadow for that address.
     Shadow,
+    /// Does the deferred work, and gives back the arena's memory.
+    Release,
     /// `[pointer]`: the usable size of a block from `malloc`.
     Measure,
     /// `[pointer, bytes]`: writes the word after the data by which flang knows that a pointer may be deallocated.
@@ -83,13 +85,27 @@ pub enum Tenure {
     Borrow,
 }
 
+/// What an exception means for the hook call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unwinding {
+    Impossible,
+    /// It leaves the hook call, which must give back its arena.
+    Escapes,
+    /// The original code may have caught it, and its derivative cannot.
+    Stops,
+}
+
 /// Gives each hook call an arena, and turns the operations that need one into calls of support functions.
-pub fn attach(program: &mut Program, tenure: Tenure) {
+pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
     let needs_arena = |stmt: &Stmt| match stmt.op {
         Op::Runtime(routine) => !matches!(routine, Routine::Measure | Routine::Seal),
         op => op == Op::Allocate(Storage::Arena),
     };
     let has_arena = tenure != Tenure::Own || program.functions.values().any(|function| function.body.any(&needs_arena));
+    let is_guarded = unwinding == Unwinding::Stops || unwinding == Unwinding::Escapes && has_arena;
+    if is_guarded {
+        guard(program, unwinding);
+    }
     let first = program.functions.len();
     for (func, function) in &mut program.functions {
         let b = &Builder::new(&program.values);
@@ -101,7 +117,9 @@ pub fn attach(program: &mut Program, tenure: Tenure) {
                     let (data, bytes) = (b.expr(stmt.args[0]), b.expr(stmt.args[1]));
                     return data.at((bytes + 7) & -8).store(!data.cast(Cast::Bits, Type::INDEX));
                 }
-                Op::Call(_) if has_arena => None,
+                Op::Call(_) | Op::Guard(_) if has_arena => None,
+                Op::Runtime(Routine::Release) if has_arena => Some(Support::Release),
+                Op::Runtime(Routine::Release) => return,
                 Op::Allocate(Storage::Arena) => Some(Support::Allocate),
                 Op::Runtime(Routine::RestoreLater) => Some(Support::RestoreLater),
                 Op::Runtime(Routine::Shadow) => Some(Support::Shadow),
@@ -124,6 +142,25 @@ pub fn attach(program: &mut Program, tenure: Tenure) {
     if has_arena {
         define_support(program);
     }
+}
+
+/// Moves the body of the root to a function of its own, and has the root call that under a guard.
+fn guard(program: &mut Program, unwinding: Unwinding) {
+    let b = &Builder::new(&program.values);
+    let root = &mut program.functions[Program::ROOT];
+    let (params, results) = (b.all_like(&root.body.params), b.all_like(&root.body.yields));
+    let inner = Function { name: format!("{}.body", root.name), body: std::mem::take(&mut root.body), ..*root };
+    let inner = program.functions.push(inner);
+    program.functions[Program::ROOT].body = b.region(Nest::Branch, params.clone(), || {
+        let cleanup = b.branch(|| {
+            if unwinding == Unwinding::Stops {
+                b.stop("ferrozyme: an exception was thrown in differentiated code that catches exceptions\n", &[]);
+            }
+            b.emit(Op::Runtime(Routine::Release), &[], &[])
+        });
+        b.push(Stmt { regions: vec![cleanup], ..b.stmt(Op::Guard(inner), &params, &results) });
+        results
+    });
 }
 
 /// Defines the arena around the body of the root.

@@ -18,6 +18,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
 use crate::ir::*;
+use crate::library::Effects;
 use layout::Scope;
 use plan::Plan;
 pub use replay::Replay;
@@ -43,6 +44,8 @@ pub struct Tape<'a> {
     options: Options,
     /// The shadow pointers. The reverse sweep always needs the memory behind them.
     shadows: Set<Value>,
+    /// What the code on the way to a stop or an exception may free.
+    pinned: Set<Class>,
     frames: SecondaryMap<Func, Scope>,
     /// By position, the records of each loop that has any.
     loops: Map<u32, Scope>,
@@ -61,15 +64,45 @@ impl<'a> Tape<'a> {
         let survey = Survey::of(program);
         let plan = Plan::choose(program, memory, places, &survey, options);
         let (frames, loops, entries) = Default::default();
-        let mut tape = Tape { survey, plan, memory, rules: &program.rules, options, shadows, frames, loops, entries };
+        let mut tape = Tape {
+            survey,
+            plan,
+            memory,
+            rules: &program.rules,
+            options,
+            shadows,
+            pinned: pinned(program, memory),
+            frames,
+            loops,
+            entries,
+        };
         layout::arrange(&mut tape, program, places);
         tape
+    }
+
+    /// Whether heap memory of this class can come from the arena instead.
+    fn may_move(&self, class: Class) -> bool {
+        self.memory.is_private(class) && !self.pinned.contains(&class)
     }
 
     /// Whether `func` has anything to do in the reverse sweep.
     pub fn reverses(&self, func: Func) -> bool {
         self.plan.reversed.contains(&func)
     }
+}
+
+fn pinned(program: &Program, memory: &Memory) -> Set<Class> {
+    let mut classes = Vec::new();
+    program.walk(|_, stmt| {
+        let may_free = match stmt.op {
+            Op::Opaque(external) => Effects::of_library(&program.externals[external].callee).is_none(),
+            op => matches!(op, Op::Free(_)),
+        };
+        // Only the statements that can be followed by a return are numbered.
+        classes
+            .extend(stmt.args.iter().filter(|_| may_free && stmt.position == 0).filter_map(|&arg| memory.class(arg)));
+    });
+    memory.classes.reachable(classes).into_iter().collect()
 }
 
 /// Numbers the statements in program order, from one.

@@ -59,16 +59,19 @@ impl Recorder<'_> {
             _ if stmt.is_linear(b) => return,
             Op::Store => entry.into_iter().for_each(|old| b.access(Op::Load, stmt.args[0], old, stmt.place())),
             Op::Allocate(storage) if self.is_kept(stmt.results[0], stmt.class) => {
-                let is_private_heap = storage != Storage::Stack && self.tape.memory.is_private(stmt.class);
-                if is_private_heap || is_transient(b, self.tape.survey.site(stmt.position), self.tape.options) {
+                let is_transient = is_transient(b, self.tape.survey.site(stmt.position), self.tape.options);
+                let is_shared_stack = storage == Storage::Stack && !self.tape.memory.is_private(stmt.class);
+                if is_transient || is_shared_stack || storage != Storage::Stack && self.tape.may_move(stmt.class) {
                     copy.op = Op::Allocate(Storage::Arena);
                 }
             }
             // The caller's memory may be read under another name, so it is always kept.
-            Op::Free(heap) if !self.tape.memory.is_private(stmt.class) => {
+            Op::Free(heap) if self.is_kept(stmt.args[0], stmt.class) || !self.tape.memory.is_private(stmt.class) => {
+                if self.tape.may_move(stmt.class) {
+                    return;
+                }
                 copy = Stmt { op: Op::Runtime(Routine::FreeLater(heap)), ..copy.quiet() };
             }
-            Op::Free(_) if self.is_kept(stmt.args[0], stmt.class) => return,
             _ => {}
         }
         b.push(copy);

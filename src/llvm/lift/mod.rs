@@ -10,10 +10,11 @@ mod structure;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::IndexSet;
 
-use super::tidy::{OWNER, obstacle};
-use super::{Copies, Module, Ty, Val, demangle};
+use super::tidy::{CAUGHT, OWNER, obstacle};
+use super::{Copies, FUNCTION, Module, Ty, Val, demangle};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
+use crate::runtime::Unwinding;
 
 /// A program, with the LLVM values that its origins and symbols stand for.
 pub struct Lifted {
@@ -23,6 +24,25 @@ pub struct Lifted {
 }
 
 impl Lifted {
+    /// Only C++ throws. Running out of memory does not count, or nearly every program would pay for the guard.
+    pub fn unwinding(&self) -> Unwinding {
+        let is_cxx = |callee: Val| {
+            !callee.is_function() || callee.name().starts_with("_Z") || callee.name().starts_with("__cxa")
+        };
+        let may_throw = |call: &&Val| call.callee().is_some_and(is_cxx) && !call.has_attribute(FUNCTION, "nounwind");
+        let calls: Vec<&Val> = self.origins.values().filter(may_throw).filter(|call| !call.is_call_of("_Zn")).collect();
+        let has_cxx = self.origins[Origin::default()]
+            .module()
+            .functions()
+            .iter()
+            .any(|it| it.name().starts_with("__cxa") || it.name().starts_with("__gxx"));
+        match calls.iter().any(|call| call.label(CAUGHT).is_some()) {
+            _ if calls.is_empty() || !has_cxx => Unwinding::Impossible,
+            true => Unwinding::Stops,
+            false => Unwinding::Escapes,
+        }
+    }
+
     /// The procedure that a fault is in, and its file and line under `-g`.
     pub fn locate(&self, origin: Origin) -> (String, Option<(String, u32)>) {
         let source = self.origins[origin];

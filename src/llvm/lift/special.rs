@@ -79,7 +79,7 @@ impl Lifter<'_, '_> {
     /// Compares the target with each function that it may be.
     fn dispatch(&mut self, call: Val, target: Val, args: &[Value]) -> Option<Vec<Value>> {
         let candidates = self.tables.copies.targets(call)?;
-        let address = self.scalar(target);
+        let address = self.b.cast(Cast::Bits, Type::Ptr, self.scalar(target));
         Some(self.choose(call, address, candidates, args))
     }
 
