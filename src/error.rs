@@ -38,6 +38,10 @@ pub enum Problem {
          for it is not known. Give that argument a shadow in the hook call"
     )]
     RuleNeedsShadow(usize),
+    #[error(
+        "a custom rule has one shadow for each argument, so enzyme_width cannot be used. Call the hook for each lane"
+    )]
+    RuleInLanes,
     #[error("{0}")]
     BadRule(String),
     #[error("derivatives pass through global or constant memory, so enzyme_nofree cannot be used. Record a new tape")]

@@ -216,24 +216,23 @@ impl Linearizer<'_> {
     }
 
     /// `values`, followed by new values that become their companions.
-    pub fn receive(&mut self, values: &[Value], extras: &Extras) -> Vec<Value> {
-        let (b, mut all) = (self.b, values.to_vec());
+    fn receive(&mut self, values: &[Value], extras: &Extras) -> Vec<Value> {
+        let mut all = values.to_vec();
         for &(index, kind) in extras {
-            self.each(kind, |it| {
-                let value = values[index];
-                all.push(if kind == Kind::Tangent {
-                    b.fresh_linear(it.tangent_type(value))
-                } else {
-                    b.fresh(b.ty(value))
-                });
-                it.set(values[index], kind, all[all.len() - 1]);
-            });
+            self.each(kind, |it| all.push(it.new_companion(values[index], kind)));
         }
         all
     }
 
+    pub fn new_companion(&mut self, value: Value, kind: Kind) -> Value {
+        let b = self.b;
+        let companion = if kind == Kind::Tangent { b.fresh_linear(self.tangent_type(value)) } else { b.fresh(b.ty(value)) };
+        self.set(value, kind, companion);
+        companion
+    }
+
     /// Emits what computes companions of one kind: once for each lane, or once for all.
-    fn each(&mut self, kind: Kind, mut emit: impl FnMut(&mut Self)) {
+    pub fn each(&mut self, kind: Kind, mut emit: impl FnMut(&mut Self)) {
         let is_packed = self.packs && kind == Kind::Tangent;
         for lane in 0..if is_packed { 1 } else { self.facts.width } {
             self.lane = if is_packed { ALL_LANES } else { lane };
@@ -308,7 +307,11 @@ impl Linearizer<'_> {
             }
             Op::Opaque(external) => return self.opaque(stmt, external),
             _ => {
-                b.push(stmt.clone());
+                match stmt.op {
+                    // The model serves only for its tangent, and may be in no library.
+                    Op::Graft => b.alias(stmt.results[0], stmt.args[0]),
+                    _ => b.push(stmt.clone()),
+                }
                 self.each(Kind::Shadow, |it| if stmt.op.is_pure() { it.pure_shadow(&stmt) } else { it.memory(&stmt) });
                 if stmt.op.is_pure() && facts.activity.is_active(stmt.results[0]) {
                     self.each(Kind::Tangent, |it| it.pure_tangent(&stmt));

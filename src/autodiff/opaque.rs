@@ -1,6 +1,6 @@
 //! Linearizes opaque instructions: each runs as it is, gives way to the user's rule, or stops the program.
 
-use super::linearize::{Extras, Kind, Linearizer};
+use super::linearize::{Kind, Linearizer};
 use crate::analysis::activity::Shadowing;
 use crate::error::Problem;
 use crate::ir::*;
@@ -8,13 +8,16 @@ use crate::ir::*;
 impl Linearizer<'_> {
     pub(super) fn opaque(&mut self, stmt: Stmt, external: External) {
         let (b, facts) = (self.b, self.facts);
-        let has_shadow = || stmt.args.iter().chain(&stmt.results).any(|&pointer| facts.shadowing(pointer).is_some());
-        let applies =
-            |rule: &&Rule| if rule.is_allocator { has_shadow() } else { facts.activity.passes_through(external) };
-        if let Some(rule) = facts.rules.get(&external).filter(applies) {
-            if let Err(problem) = self.rule(&stmt, external, rule) {
-                self.faults.push(problem.at(stmt.origin));
-            }
+        let rule = facts.rules.get(&external);
+        if let Some(rule) = rule.filter(|rule| rule.is_allocator) {
+            self.allocator(stmt, external, rule);
+        } else if let Some(rule) = rule.filter(|_| facts.activity.passes_through(external)) {
+            let outcome = if facts.width > 1 {
+                Err(Problem::RuleInLanes)
+            } else {
+                self.rule(&stmt, &stmt.results, external, rule)
+            };
+            self.faults.extend(outcome.err().map(|problem| problem.at(stmt.origin)));
         } else if facts.activity.stops(external) {
             let message = format!("ferrozyme: {}.\n", facts.externals[external].problem());
             b.stop(message.replace('%', "%%").leak(), &[]);
@@ -24,13 +27,24 @@ impl Linearizer<'_> {
         }
     }
 
-    fn rule(&mut self, stmt: &Stmt, external: External, rule: &Rule) -> Result<(), Problem> {
-        let b = self.b;
-        if self.facts.width > 1 {
-            return Err(Problem::Construct("a custom rule under enzyme_width".into()));
+    /// The call stays, and the rule repeats it for the shadow of each lane.
+    fn allocator(&mut self, stmt: Stmt, external: External, rule: &Rule) {
+        self.b.push(stmt.clone());
+        if stmt.args.iter().chain(&stmt.results).any(|&pointer| self.facts.shadowing(pointer).is_some()) {
+            self.each(Kind::Shadow, |it| {
+                let unused = it.b.all_like(&stmt.results);
+                it.rule(&stmt, &unused, external, rule).expect("an allocator needs no scratch memory");
+            });
         }
-        let mut args = stmt.args.clone();
-        for (index, &arg) in stmt.args.iter().enumerate() {
+    }
+
+    /// Emits the rule for the current lane. It defines `values` and the companions of the results of `stmt`.
+    fn rule(&mut self, stmt: &Stmt, values: &[Value], external: External, rule: &Rule) -> Result<(), Problem> {
+        let b = self.b;
+        // The last operand of an indirect call is its target.
+        let operands = &stmt.args[..rule.extents.len()];
+        let mut args = operands.to_vec();
+        for (index, &arg) in operands.iter().enumerate() {
             args.push(match b.ty(arg) {
                 Type::Float(_) | Type::Lanes(..) => self.tangent(arg),
                 Type::Int(_) => arg,
@@ -40,13 +54,11 @@ impl Linearizer<'_> {
                 }
             });
         }
-        let kind = |(index, &result): (usize, &Value)| match b.ty(result) {
-            Type::Float(_) | Type::Lanes(..) => Some((index, Kind::Tangent)),
-            Type::Ptr => Some((index, Kind::Shadow)),
-            Type::Int(_) => None,
-        };
-        let extras: Extras = stmt.results.iter().enumerate().filter_map(kind).collect();
-        let mut results = self.receive(&stmt.results, &extras);
+        let mut results = values.to_vec();
+        for &result in stmt.results.iter().filter(|&&result| !b.ty(result).is_int()) {
+            let kind = if b.ty(result).is_float() { Kind::Tangent } else { Kind::Shadow };
+            results.push(self.new_companion(result, kind));
+        }
         results.extend(rule.tape.iter().map(|&ty| b.fresh(ty)));
         b.push(match rule.second {
             Some(_) => Stmt { op: Op::Rule(external), args, results, ..stmt.clone() },

@@ -6,16 +6,24 @@ use crate::llvm::{Emitter, Opcode, Ty, Val};
 
 /// Whether `operand` can serve as a `ty`. If not, says what is wrong with it.
 pub fn check(operand: Operand, ty: Ty) -> Result<(), String> {
-    let (value, ty) = match operand {
-        Operand::Value(value) | Operand::Strided { start: value, .. } => (value, ty),
-        Operand::Behind(address) if address.ty().scalar() == Some(Type::Ptr) => return Ok(()),
-        Operand::Behind(value) => return Err(format!("is passed as {}, but must be an address", value.ty())),
+    let (given, is_zero) = match operand {
+        Operand::Value(value) => (value.ty(), value.as_int() == Some(0)),
+        Operand::Strided { stride, .. } if !matches!(stride.ty().scalar(), Some(Type::Int(_) | Type::Ptr)) => {
+            return Err(format!("has a stride of type {}, but that must be a number of bytes", stride.ty()));
+        }
+        Operand::Strided { start: address, .. } | Operand::Behind(address)
+            if address.ty().scalar() != Some(Type::Ptr) =>
+        {
+            return Err(format!("is passed as {}, but must be an address", address.ty()));
+        }
+        Operand::Strided { start, .. } => (start.ty(), false),
+        Operand::Behind(address) => (held_number(address).filter(|_| is_number(ty)).unwrap_or(ty), false),
         Operand::Buffer => return Ok(()),
     };
-    let (bits, given) = (|ty: Ty| ty.leaves().iter().map(|leaf| leaf.bits()).sum::<u32>(), value.ty());
+    let bits = |ty: Ty| ty.leaves().iter().map(|leaf| leaf.bits()).sum::<u32>();
     let converts = match (given.scalar(), ty.scalar()) {
         (Some(Type::Int(_)), Some(Type::Int(_))) | (Some(Type::Float(_)), Some(Type::Float(_))) => true,
-        (Some(Type::Int(bits)), Some(Type::Ptr)) => bits == 64 || value.as_int() == Some(0),
+        (Some(Type::Int(bits)), Some(Type::Ptr)) => bits == 64 || is_zero,
         (Some(_), Some(_)) => given == ty,
         _ => given.leaves() == ty.leaves() || (given.is_vector() || ty.is_vector()) && bits(given) == bits(ty),
     };
@@ -26,13 +34,28 @@ pub fn check(operand: Operand, ty: Ty) -> Result<(), String> {
     converts.then_some(()).ok_or_else(|| format!("is passed as {given}, but must be {ty}. {remedy}"))
 }
 
+fn is_number(ty: Ty) -> bool {
+    ty.scalar().is_some_and(|it| it != Type::Ptr && it != Type::BYTE)
+}
+
+/// The type of the variable at `address`, if that is one number. A Fortran literal need not have the kind that is wanted.
+fn held_number(address: Val) -> Option<Ty> {
+    address.declared_type().filter(|&ty| is_number(ty) && !address.is(Opcode::LLVMGetElementPtr))
+}
+
 /// `operand` as a `ty`. A variadic hook promotes its operands, which this undoes.
 pub fn fetch(out: &Emitter, operand: Operand, ty: Ty) -> Val {
     let (module, index) = (out.module, out.module.ty(Type::INDEX));
     match operand {
-        Operand::Behind(address) => out.load(ty, address),
+        Operand::Behind(address) => match held_number(address).filter(|_| is_number(ty)) {
+            Some(held) => fetch(out, Operand::Value(out.load(held, address)), ty),
+            None => out.load(ty, address),
+        },
         Operand::Strided { start, stride, lane } => {
-            let held = stride.declared_type().filter(|it| it.int_bits().is_some()).unwrap_or(module.ty(Type::I32));
+            let held = stride
+                .declared_type()
+                .filter(|it| it.int_bits().is_some_and(|bits| bits > 8))
+                .unwrap_or(module.ty(Type::I32));
             let stride = if stride.ty().int_bits().is_some() { stride } else { out.load(held, stride) };
             let bytes = out.binary(Opcode::LLVMMul, out.resize(stride, index, true), module.index(lane as i64));
             out.offset(start, bytes)

@@ -10,7 +10,7 @@ use super::request::Request;
 use super::{describe_panic, grammar, hook_calls, plain, site, twins};
 use crate::autodiff::{self, Half, Mode};
 use crate::error::Fault;
-use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Val, demangle};
+use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Val, demangle, rules};
 use crate::plugin::Options;
 use crate::runtime::{self, Tenure};
 use crate::tape;
@@ -27,13 +27,14 @@ pub fn expand_all(module: Module, options: &Options) -> (Vec<String>, Option<Val
     let calls = hook_calls(module);
     let derivatives: Vec<_> = calls.iter().map(|&call| expander.derive(call, &mut copies, false)).collect();
     drop(copies);
-    let has_failed = |&(&call, derivative): &(&Val, &Option<_>)| derivative.is_none() && mode(call).is_some();
-    if let Some((&failed, _)) = calls.iter().zip(&derivatives).find(has_failed) {
-        return (Vec::from_iter(expander.errors.take()), Some(failed));
+    let failed = calls.iter().zip(&derivatives).find(|&(&call, it)| it.is_none() && mode(call).is_some());
+    let failed = failed.map(|(&call, _)| call);
+    if failed.is_none() {
+        replace_all(derivatives.into_iter().flatten().collect());
     }
-    replace_all(derivatives.into_iter().flatten().collect());
-    hook_calls(module).into_iter().for_each(|call| expander.expand_plain(call, false));
-    (Vec::from_iter(expander.errors.take()), hook_calls(module).first().copied())
+    let plain = hook_calls(module).into_iter().filter(|&call| mode(call).is_none());
+    plain.for_each(|call| expander.expand_plain(call, false));
+    (Vec::from_iter(expander.errors.take()), failed.or(hook_calls(module).first().copied()))
 }
 
 fn mode(call: Val) -> Option<Mode> {
@@ -91,16 +92,25 @@ impl Expander<'_> {
             )]);
         }
         let known_errors = self.errors.borrow().len();
-        copies.prepare(primal, self);
+        let caller = rules::has_given_derivative(primal).then(|| rules::caller_of(primal, request.call.function()));
+        copies.scratch.extend(caller);
+        let root = caller.unwrap_or(primal);
+        copies.prepare(root, self);
         if self.errors.borrow().len() > known_errors {
             return Err(Vec::new());
         }
         let (are_declarations_inactive, are_globals_inactive) =
             (options.are_declarations_inactive, options.are_globals_inactive);
         let policy = Policy { mode, are_declarations_inactive, are_globals_inactive };
-        let (mut lifted, faults) = llvm::lift(primal, &request.declared_types(), copies, policy);
+        let (mut lifted, faults) = llvm::lift(root, &request.declared_types(), copies, policy);
         if !faults.is_empty() {
             return Err(describe(&lifted, primal, faults));
+        }
+        if let Some(global) = lifted.program.symbols.values().find(|it| it.shadow.is_some() && request.width > 1) {
+            return Err(vec![format!(
+                "`{}` has one marked shadow, so enzyme_width cannot be used",
+                demangle(&global.name)
+            )]);
         }
         self.print("primal", &lifted);
         let (stores_everything, is_replayed) = (options.stores_everything, flags.keeps_tape);

@@ -6,7 +6,7 @@ use super::request::{Activity, Argument, Flags, Operand, Request, describe};
 use super::{kinds, markers, operands};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
-use crate::llvm::{Ty, Val, demangle};
+use crate::llvm::{Opcode, Ty, Val, demangle, rules};
 
 /// Code grows with the width, as every lane has its own.
 const WIDEST: i64 = 256;
@@ -55,6 +55,21 @@ impl Reader {
         take(&mut self.rest, missing)
     }
 
+    /// Whether this is a hook of the Fortran module, which takes everything by address.
+    fn is_from_module(&self) -> bool {
+        self.call.is_call_of("f__enzyme")
+    }
+
+    /// flang passes a `c_ptr` by value where the first call of the same hook had an integer, such as a marker.
+    fn tape_at(&self, address: Val) -> Result<Operand, String> {
+        let is_value = address.is(Opcode::LLVMIntToPtr) || address.is_null() || address.is_undefined();
+        match address.stripped() {
+            _ if !is_value || !self.is_from_module() => Ok(Operand::Behind(address)),
+            load if load.is(Opcode::LLVMLoad) => Ok(Operand::Behind(load.operand(0))),
+            _ => Err("flang has passed the tape variable by value. Declare it as integer(c_intptr_t)".into()),
+        }
+    }
+
     /// Checks that nothing is left over.
     pub fn close(self) -> Result<(), String> {
         // flang passes the length of each character argument at the end, a shadow's too.
@@ -82,7 +97,7 @@ fn take(operands: &mut VecDeque<Val>, missing: &str) -> Result<Val, String> {
 pub fn parse(call: Val, mode: Mode) -> Result<Request, String> {
     let mut reader = Reader::open(call)?;
     let (primal, width) = (reader.primal, reader.width);
-    if !primal.has_body() {
+    if !primal.has_body() && !rules::has_given_derivative(primal) {
         let name = demangle(&primal.name());
         return Err(format!("`{name}` has no body in this file. If it is in another file, build both with -flto"));
     }
@@ -123,7 +138,7 @@ const ITEM_MARKERS: [&str; 7] = ["const", "dup", "dupnoneed", "out", "dupv", "du
 impl Parser {
     fn flags(&mut self) -> Result<(), String> {
         while let Some(name) = self.reader.marker(|name| markers::is_known(name) && !ITEM_MARKERS.contains(&name)) {
-            let Request { flags, result, tape, .. } = &mut self.request;
+            let Request { flags, result, tape, mode, .. } = &mut self.request;
             match &*name {
                 "primal_return" => flags.returns_primal = true,
                 "noret" => flags.omits_result = true,
@@ -133,8 +148,9 @@ impl Parser {
                 "active_return" => *result = Activity::Out,
                 "dup_return" => *result = Activity::Dup,
                 "strong_zero" | "not_overwritten" => {}
-                "tape" => {
-                    *tape = Some(Operand::Behind(self.reader.value("enzyme_tape must be followed by an address")?))
+                "tape" if matches!(mode, Mode::Split(_)) => {
+                    let address = self.reader.value("enzyme_tape must be followed by an address")?;
+                    *tape = Some(self.reader.tape_at(address)?);
                 }
                 "allocated" => match self.size(&name)? {
                     TAPE_BYTES.. => {}
@@ -230,18 +246,16 @@ impl Parser {
             && is_seed(&self.reader.rest, self.request.tape.is_some())
         {
             let seed = self.reader.value("the seed is missing")?;
-            self.request.seeds.push(if seed.ty().scalar() == Some(Type::Ptr) {
-                Operand::Behind(seed)
-            } else {
-                Operand::Value(seed)
-            });
+            let is_address = seed.ty().scalar() == Some(Type::Ptr);
+            self.request.seeds.push(if is_address { Operand::Behind(seed) } else { Operand::Value(seed) });
         }
         self.flags()?;
         if self.request.tape.is_none() {
             let missing = "the tape from __enzyme_augmentfwd must come last";
-            let tape =
-                Some(self.reader.value(missing)?).filter(|tape| !tape.ty().leaves().iter().any(|ty| ty.is_float()));
-            self.request.tape = Some(Operand::Value(tape.ok_or(missing)?));
+            let tape = self.reader.value(missing)?;
+            // No tape is the address of a variable.
+            let is_address = self.reader.is_from_module() || tape.declared_type().is_some();
+            self.request.tape = Some(if is_address { self.reader.tape_at(tape)? } else { Operand::Value(tape) });
         }
         self.flags()
     }

@@ -38,7 +38,8 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
         Stage::Differentiate | Stage::Automatic => {
             errors = registry::consume(module);
             errors.extend(options.refused.iter().map(|name| format!("-enzyme-{name} is not supported")));
-            wrappers::specialise(module).into_iter().for_each(wrappers::abandon);
+            wrappers::specialise(module);
+            wrappers::abandon(module);
             if errors.is_empty() {
                 (errors, place) = expander::expand_all(module, options);
             }

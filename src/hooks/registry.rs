@@ -5,7 +5,7 @@ use llvm_sys::LLVMLinkage;
 
 use super::kinds::{self, Hook};
 use super::{markers, operands};
-use crate::library::math::Math;
+use crate::ir::Type;
 use crate::llvm::rules::{self, *};
 use crate::llvm::{FUNCTION, Module, Val, demangle};
 
@@ -13,6 +13,9 @@ use crate::llvm::{FUNCTION, Module, Val, demangle};
 const KEPT: &str = "ferrozyme.kept";
 /// A label with the words for what `restore` must put back.
 const FORMER: &str = "ferrozyme_former";
+
+/// A longer initialiser is data that happens to have such a name.
+const MOST_ENTRIES: usize = 1024;
 
 #[derive(Clone, Copy)]
 enum Registration {
@@ -59,7 +62,9 @@ fn registration(variable: Val) -> Option<Registration> {
 /// The scalars of an initialiser, without casts.
 fn entries(constant: Val) -> Vec<Val> {
     match constant.ty().count() {
-        Some(count) => (0..count.min(8)).filter_map(|index| constant.element(index)).flat_map(entries).collect(),
+        Some(count) => {
+            (0..count.min(MOST_ENTRIES)).filter_map(|index| constant.element(index)).flat_map(entries).collect()
+        }
         None => vec![constant.stripped()],
     }
 }
@@ -126,10 +131,15 @@ fn register(variable: Val, kind: Registration, given: &[Val]) -> Result<(), Stri
             let name = given.get(1).and_then(|entry| entry.as_text()).or(suffix);
             like(function(0)?, &name.ok_or("entry 2 must be the name of a mathematical function")?)?;
         }
-        Registration::Inactive if given[0].base_and_offset(variable.module()).0.is_variable() => {
-            given[0].base_and_offset(variable.module()).0.attach(INACTIVE, &[]);
+        Registration::Inactive => {
+            for (index, entry) in given.iter().enumerate() {
+                match entry.base_and_offset(variable.module()).0 {
+                    global if global.is_variable() => global.attach(INACTIVE, &[]),
+                    global if global.is_function() => global.set_label(INACTIVE, ""),
+                    _ => return Err(format!("entry {} must be a procedure or the address of a global", index + 1)),
+                }
+            }
         }
-        Registration::Inactive => function(0)?.set_label(INACTIVE, ""),
         Registration::NoFree => function(0)?.add_attribute(FUNCTION, "nofree", 0),
         Registration::Allocator => allocator(function(0)?, given, function(3)?)?,
     }
@@ -137,6 +147,9 @@ fn register(variable: Val, kind: Registration, given: &[Val]) -> Result<(), Stri
 }
 
 fn allocator(function: Val, given: &[Val], releaser: Val) -> Result<(), String> {
+    if function.value_type().result().scalar() != Some(Type::Ptr) {
+        return Err("entry 1 must be a function that returns a pointer".into());
+    }
     let params = function.params();
     let size = if given[1].is_null() { Some(0) } else { given[1].as_int() };
     let size = size.filter(|&size| params.get(size as usize).is_some_and(|param| param.ty().int_bits().is_some()));
@@ -162,7 +175,10 @@ fn allocator(function: Val, given: &[Val], releaser: Val) -> Result<(), String> 
 }
 
 fn like(function: Val, name: &str) -> Result<(), String> {
-    if !function.is_function() || Math::named(name).or_else(|| Math::named(name.strip_suffix('f')?)).is_none() {
+    if !function.is_function() {
+        return Err("only a function can be like another".into());
+    }
+    if rules::math(name).is_none() {
         return Err(format!("`{name}` is not a mathematical function with a known derivative, such as sin or log1p"));
     }
     if let Some(former) = function.label(MATH).filter(|former| former != name) {

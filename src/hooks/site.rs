@@ -17,11 +17,16 @@ pub fn check(request: &Request) -> Result<(), String> {
         }
     }
     let pointer = request.primal.module().ty(Type::Ptr);
-    request
-        .tape
-        .iter()
-        .try_for_each(|&tape| convert::check(tape, pointer))
-        .map_err(|problem| format!("the tape {problem}"))?;
+    if let Some(tape) = request.tape {
+        convert::check(tape, pointer).map_err(|problem| format!("the tape {problem}"))?;
+    }
+    for &seed in &request.seeds {
+        match seed {
+            Operand::Value(lanes)
+                if lanes.ty().count().is_some() && lanes.ty().leaves().iter().all(|it| it.is_float()) => {}
+            _ => convert::check(seed, result_type(request)).map_err(|problem| format!("the seed {problem}"))?,
+        }
+    }
     match request.mode {
         _ if !request.flags.returns_primal => {}
         Mode::Forward if result_type(request).is_void() => {

@@ -1,58 +1,74 @@
 //! Makes the primal, the markers and the width of each hook call known, by inlining the code that passes them along.
 
 use indexmap::IndexSet;
+use llvm_sys::LLVMLinkage;
 
 use super::grammar::{self, Reader};
 use super::kinds::{self, Hook};
 use super::{hook_calls, markers, operands};
 use crate::ir::{Set, Type};
 use crate::llvm::rules::is_registered;
-use crate::llvm::{Emitter, FUNCTION, Module, Opcode, SCALARS, Val};
+use crate::llvm::{Emitter, FUNCTION, Module, Opcode, PRISTINE, SCALARS, Val};
 
 /// How many wrappers a hook may be inside.
 const DEEPEST: usize = 32;
 /// The largest callee that is inlined to see what it does with the operands.
 const SMALL: usize = 120;
 
-/// Returns the hook calls that are left in wrappers, all of whose callers in this module now have their own.
-pub fn specialise(module: Module) -> Vec<Val> {
-    let (mut emptied, mut hopeless) = (Set::default(), Set::default());
+/// A label for a hook call that is left in a wrapper, all of whose callers now have their own. It lasts until the link.
+const SPENT: &str = "ferrozyme_spent";
+
+pub fn specialise(module: Module) {
+    let mut hopeless = Set::default();
     for _ in 0..DEEPEST {
         hook_calls(module).into_iter().for_each(split_choices);
         let open = hook_calls(module).into_iter().filter(|&call| is_open(call)).map(Val::function);
-        let wrappers: IndexSet<Val> = open.filter(|it| !hopeless.contains(it) && !emptied.contains(it)).collect();
+        let is_due = |it: &Val| !hopeless.contains(it) && (!callers(*it).is_empty() || !is_spent(*it));
+        let wrappers: IndexSet<Val> = open.filter(is_due).collect();
         if wrappers.is_empty() {
             break;
         }
-        for wrapper in wrappers {
-            let has_open = || wrapper.instructions().into_iter().any(is_open);
-            if !reveal(wrapper, has_open) {
-                continue;
-            }
-            let calls: Vec<Val> = wrapper.calls().into_iter().filter(|call| call.function() != wrapper).collect();
-            let callers: Vec<Val> = calls.iter().map(|call| call.function()).collect();
-            if calls.is_empty()
-                || !calls.into_iter().all(|call| call.called_type() == wrapper.value_type() && call.inline())
-            {
-                hopeless.insert(wrapper);
-            } else {
-                emptied.insert(wrapper);
-                // A caller that is a wrapper too must be inlined again, with its new hook calls.
-                callers.iter().for_each(|caller| _ = emptied.remove(caller));
-            }
-        }
+        hopeless.extend(wrappers.into_iter().filter(|&wrapper| !dissolve(wrapper)));
     }
-    hook_calls(module).into_iter().filter(|&call| emptied.contains(&call.function()) && is_open(call)).collect()
+}
+
+/// Makes the hook calls of `wrapper` readable, or else gives each caller its own. Returns whether either worked.
+fn dissolve(wrapper: Val) -> bool {
+    let open = || wrapper.instructions().into_iter().filter(|&it| is_open(it)).collect::<Vec<_>>();
+    open().into_iter().for_each(|call| call.remove_label(SPENT));
+    if !reveal(wrapper, || !open().is_empty()) {
+        return true;
+    }
+    let (open, calls) = (open(), callers(wrapper));
+    let is_used = !calls.is_empty() || !wrapper.is_internal() || has_address_taken(wrapper);
+    let is_inlined = |call: Val| call.called_type() == wrapper.value_type() && call.inline();
+    let is_dissolved = !is_used || !calls.is_empty() && calls.into_iter().all(is_inlined);
+    open.into_iter().filter(|_| is_dissolved).for_each(|call| call.set_label(SPENT, ""));
+    is_dissolved
+}
+
+fn callers(wrapper: Val) -> Vec<Val> {
+    wrapper.calls().into_iter().filter(|call| call.function() != wrapper).collect()
+}
+
+fn is_spent(wrapper: Val) -> bool {
+    wrapper.instructions().into_iter().filter(|&it| is_open(it)).all(|call| call.label(SPENT).is_some())
+}
+
+fn has_address_taken(function: Val) -> bool {
+    let is_listed = |user: &Val| user.is_constant() && user.users().iter().all(|it| it.name().starts_with(PRISTINE));
+    !function.users().iter().all(|user| !user.is_global() && is_listed(user))
 }
 
 /// Whether a hook call cannot be read as it stands, but might be once more is known of its operands.
 fn is_open(call: Val) -> bool {
     let Some(hook) = Hook::of_call(call).filter(|hook| hook.has_primal()) else { return false };
-    let Ok(reader) = Reader::open(call) else { return true };
+    let Some(reader) = Reader::open(call).ok().filter(|_| call.label(SPENT).is_none()) else { return true };
     let is_malformed =
         || matches!(hook, Hook::Derivative(mode) if reader.primal.has_body() && grammar::parse(call, mode).is_err());
-    let is_template = call.function().name().starts_with("_Z")
-        && call.function().linkage() == llvm_sys::LLVMLinkage::LLVMLinkOnceODRLinkage;
+    let is_cxx = |function: Val| function.name().starts_with("_Z");
+    let is_template = call.callee().is_some_and(is_cxx)
+        || is_cxx(call.function()) && call.function().linkage() != LLVMLinkage::LLVMExternalLinkage;
     kinds::operands(call).into_iter().any(|operand| may_be_marker(operand, DEEPEST)) || is_template && is_malformed()
 }
 
@@ -119,8 +135,12 @@ fn split_choices(call: Val) {
     }
 }
 
-/// Makes what is left of a wrapper stop the program. Only another file could still call it.
-pub fn abandon(call: Val) {
+/// Makes what is left of the wrappers stop the program. Only another file, or a pointer, could still reach it.
+pub fn abandon(module: Module) {
+    hook_calls(module).into_iter().filter(|call| call.label(SPENT).is_some()).for_each(stop_at);
+}
+
+fn stop_at(call: Val) {
     let call = call.without_unwinding();
     let (out, module) = (Emitter::before(call), call.function().module());
     let name = crate::llvm::demangle(&call.function().name());

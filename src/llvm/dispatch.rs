@@ -24,7 +24,7 @@ pub fn candidates(call: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Val> {
 
 fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Exposure> {
     let of_user = |user: Val| match user.callee() {
-        Some(callee) if is_hook(callee) || !user.arguments().contains(&value) => Vec::new(),
+        Some(callee) if !passed_on(user, is_hook(callee)).contains(&value) => Vec::new(),
         None if user.is_variable() && ["llvm.", "ferrozyme."].iter().any(|it| user.name().starts_with(it)) => {
             Vec::new()
         }
@@ -56,6 +56,12 @@ fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<E
         _ => vec![Exposure::Anywhere],
     };
     value.users().into_iter().flat_map(of_user).collect()
+}
+
+/// The arguments of a call, without the one that a hook differentiates.
+fn passed_on(call: Val, is_hook: bool) -> Vec<Val> {
+    let skipped = if is_hook { 1 + usize::from(call.has_attribute(1, "sret")) } else { 0 };
+    call.arguments().into_iter().skip(skipped).collect()
 }
 
 fn is_method_table(variable: Val) -> bool {

@@ -1,9 +1,11 @@
 //! Wraps the routines of a user's rule in functions of plain scalars, as `ir::Rule` describes them.
 
 use super::usage::Usage;
-use super::{Emitter, Ty, Val, demangle};
+use super::{Emitter, Opcode, Ty, Val, demangle};
 use crate::autodiff::{Half, Mode};
-use crate::ir::Type;
+use crate::ir::{Op, Type};
+use crate::library::math::Math;
+use crate::runtime::Routine;
 
 pub const AUGMENT: &str = "enzyme_augment";
 pub const GRADIENT: &str = "enzyme_gradient";
@@ -22,6 +24,39 @@ pub const RELEASED: &str = "enzyme_released";
 pub fn is_registered(function: Val) -> bool {
     [MATH, INACTIVE, ALLOCATOR, RELEASED].iter().any(|name| function.label(name).is_some())
         || [AUGMENT, DERIVATIVE].iter().any(|name| function.attachment(name).is_some())
+}
+
+/// The mathematical function of that name, in either precision.
+pub fn math(name: &str) -> Option<Math> {
+    Math::named(name).or_else(|| Math::named(name.strip_suffix('f')?))
+}
+
+/// Whether the derivative of `function` may come from somewhere other than its body.
+pub fn has_given_derivative(function: Val) -> bool {
+    let has_rule = [AUGMENT, DERIVATIVE].iter().any(|name| function.attachment(name).is_some());
+    has_rule || function.label(MATH).is_some() || !function.has_body() && math(&function.name()).is_some()
+}
+
+/// A function that only calls `function`, as rules apply to calls.
+pub fn caller_of(function: Val, model: Val) -> Val {
+    let caller = function.module().add_function(&format!("{}.ferrozyme", function.name()), function.value_type());
+    let out = Emitter::start(caller, model);
+    let call = out.call(function, &caller.params());
+    call.adopt_convention(function);
+    out.finish(&out.unpack(call));
+    caller
+}
+
+/// Cuts the derivative of what `function` stores in inactive globals, before tidying can pass it on to their loads.
+pub fn detach_inactive_stores(function: Val) {
+    for store in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMStore)) {
+        let (value, outer) = (store.operand(0), |it: &Val| it.is(Opcode::LLVMGetElementPtr).then(|| it.operand(0)));
+        let base = std::iter::successors(Some(store.operand(1)), outer).last().filter(|base| base.is_variable());
+        if base.is_some_and(|it| it.attachment(INACTIVE).is_some()) && value.ty().scalar().is_some_and(Type::is_float) {
+            let name = format!("{}{:?}.{}", Routine::PLACEHOLDER, Op::Detach, value.ty());
+            store.set_operand(0, Emitter::before(store).call_named(&name, &[value], value.ty()));
+        }
+    }
 }
 
 pub struct Adapters {
@@ -43,7 +78,7 @@ pub fn adapt(function: Val, mode: Mode, model: Val) -> Result<Option<Adapters>, 
         return Ok(None);
     }
     let types = function.params().into_iter().map(|param| param.ty()).chain([function.value_type().result()]);
-    if types.filter(|ty| !ty.is_void()).any(|ty| ty.scalar().is_none()) || function.has_attribute(1, "sret") {
+    if types.filter(|ty| !ty.is_void()).any(|ty| ty.scalar().is_none()) {
         return Err(format!(
             "`{}` has a custom rule, so it must take and return scalars and pointers",
             demangle(&function.name())
@@ -132,28 +167,18 @@ impl Adapter {
     fn call(&self, out: &Emitter, routine: Val, mut args: Vec<Val>, tape: Option<&[Val]>) -> Result<Val, String> {
         let skipped = usize::from(routine.has_attribute(1, "sret"));
         let params: Vec<Ty> = routine.params()[skipped..].iter().map(|param| param.ty()).collect();
-        let (name, wanted) =
-            (demangle(&routine.name()), args.iter().map(|arg| arg.ty().to_string()).collect::<Vec<_>>().join(", "));
+        let wanted = args.iter().map(|arg| arg.ty().to_string()).collect::<Vec<_>>().join(", ");
         if let Some(tape) = tape.filter(|_| params.len() > args.len()) {
-            let extra = out.module.structure(&params[args.len()..]);
-            let whole = out.pack(
-                out.module.structure(&tape.iter().map(|it| it.ty()).collect::<Vec<_>>()),
-                &mut tape.iter().copied(),
-            );
-            if routine.has_attribute((skipped + params.len()) as u32, "byval") {
-                args.push(out.temporary(whole.ty()));
-                out.store(args[args.len() - 1], whole);
-            } else if extra.count() == Some(1) || extra.leaf_count() <= tape.len() {
-                let mut scalars = out.unpack(out.through_memory(whole, extra)).into_iter();
-                args.extend(extra.members().map(|ty| out.pack(ty, &mut scalars)));
-            }
+            let is_in_memory = routine.has_attribute((skipped + params.len()) as u32, "byval");
+            args.extend(pass_tape(out, tape, &params[args.len()..], is_in_memory));
         }
         if !args.iter().map(|arg| arg.ty()).eq(params.iter().copied()) {
-            let (own, tape) =
-                (demangle(&self.function.name()), if tape.is_some() { ", and optionally the tape" } else { "" });
-            return Err(format!(
-                "`{name}`, a rule for `{own}`, has the wrong parameters. It must take ({wanted}){tape}"
-            ));
+            let tape = match tape {
+                Some([_, ..]) => ", and optionally the tape",
+                Some([]) => ". The augmented routine returns no tape",
+                None => "",
+            };
+            return Err(self.blame(routine, format!("has the wrong parameters. It must take ({wanted}){tape}")));
         }
         Ok(out.call_faithfully(routine, &args))
     }
@@ -212,10 +237,13 @@ impl Adapter {
     }
 
     fn fit(&self, routine: Val, scalars: Vec<Val>, types: &[Type]) -> Result<Vec<Val>, String> {
-        let (name, wanted) = (demangle(&routine.name()), self.function.module().tuple(types));
         let fits = scalars.iter().flat_map(|scalar| scalar.ty().leaves()).eq(types.iter().copied());
-        fits.then_some(scalars)
-            .ok_or_else(|| format!("`{name}`, a rule for `{}`, must return {wanted}", demangle(&self.function.name())))
+        let wanted = self.function.module().tuple(types);
+        fits.then_some(scalars).ok_or_else(|| self.blame(routine, format!("must return {wanted}")))
+    }
+
+    fn blame(&self, routine: Val, problem: String) -> String {
+        format!("`{}`, a rule for `{}`, {problem}", demangle(&routine.name()), demangle(&self.function.name()))
     }
 
     fn extents(&self, first: Val, second: Option<Val>) -> Vec<Option<i64>> {
@@ -229,27 +257,22 @@ impl Adapter {
         pairs.map(|(left, right)| Some(left?.max(right?))).collect()
     }
 
-    /// A shadow is a second, zeroed block. Under a tape it is released when the reverse sweep passes its allocation.
+    /// Makes or releases the shadow of a block, which is a second, zeroed one. Under a tape it is released when the
+    /// reverse sweep passes its allocation.
     fn allocator(&self) -> Adapters {
         let number = |name| self.function.label(name).and_then(|text| text.parse::<usize>().ok());
-        let (size, results) = (number(ALLOCATOR), self.first_results());
-        let first = self.define(None, &results, |out, given| {
-            let own = out.call_faithfully(self.function, &given.primals);
-            let Some(size) = size else {
-                let args: Vec<Val> =
-                    given.companions.iter().zip(&given.primals).map(|(it, &own)| it.unwrap_or(own)).collect();
-                let block = number(RELEASED).map(|index| (index, args[index])).filter(|_| self.mode == Mode::Forward);
-                if let Some((index, shadow)) = block {
-                    out.call_faithfully(
-                        self.function,
-                        &[&given.primals[..index], &[shadow], &given.primals[index + 1..]].concat(),
-                    );
-                }
-                return Ok(out.unpack(own).repeat(results.len()));
-            };
-            let shadow = out.call_faithfully(self.function, &given.primals);
-            out.fill(shadow, out.module.ty(Type::BYTE).zero(), given.primals[size]);
-            Ok(vec![own, shadow])
+        let results = self.first_results();
+        let first = self.define(None, &results, |out, Given { mut primals, companions, .. }| {
+            if let Some(size) = number(ALLOCATOR) {
+                let shadow = out.call_faithfully(self.function, &primals);
+                out.fill(shadow, out.module.ty(Type::BYTE).zero(), primals[size]);
+                return Ok(vec![shadow; 2]);
+            }
+            if let Some(block) = number(RELEASED).filter(|_| self.mode == Mode::Forward) {
+                primals[block] = companions[block].expect("a pointer has a shadow");
+                out.call_faithfully(self.function, &primals);
+            }
+            Ok(results.iter().map(|&ty| out.module.ty(ty).zero()).collect())
         });
         let is_forward = self.mode == Mode::Split(Half::Forward);
         let outputs = if is_forward { Vec::new() } else { self.floats() };
@@ -270,8 +293,30 @@ impl Adapter {
             first: defined(first),
             second: second.map(defined),
             tape: Vec::new(),
-            extents: Vec::new(),
+            extents: vec![None; self.params.len()],
             is_allocator: true,
+        }
+    }
+}
+
+/// The scalars of a tape as parameters of the types `wanted`, or nothing if they cannot be that.
+fn pass_tape(out: &Emitter, tape: &[Val], wanted: &[Ty], is_in_memory: bool) -> Vec<Val> {
+    let (module, wanted) = (out.module, out.module.structure(wanted));
+    let held = module.structure(&tape.iter().map(|scalar| scalar.ty()).collect::<Vec<_>>());
+    let whole = out.pack(held, &mut tape.iter().copied());
+    match tape {
+        [] if wanted.leaves() == [Type::Ptr] && !is_in_memory => vec![wanted.member(0).zero()],
+        [] => Vec::new(),
+        _ if is_in_memory => {
+            let memory = out.temporary(held);
+            out.store(memory, whole);
+            vec![memory]
+        }
+        // The C ABI rounds a small struct up to whole registers.
+        _ if module.size_of(wanted) >= module.size_of(held) + 8 => Vec::new(),
+        _ => {
+            let mut scalars = out.unpack(out.through_memory(whole, wanted)).into_iter();
+            wanted.members().map(|ty| out.pack(ty, &mut scalars)).collect()
         }
     }
 }

@@ -164,6 +164,7 @@ fn plain_copy(function: Val, source: Val) -> Val {
             instruction.set_label(CAUGHT, "");
         }
     }
+    rules::detach_inactive_stores(copy);
     copy
 }
 

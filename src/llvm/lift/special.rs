@@ -7,7 +7,6 @@ use super::calls::effects_of_call;
 use crate::analysis::classes::Sources;
 use crate::error::Problem;
 use crate::ir::*;
-use crate::library::math::Math;
 use crate::library::{Effects, Reach};
 use crate::llvm::rules::{self, INACTIVE, MATH};
 use crate::llvm::usage::Usage;
@@ -38,8 +37,9 @@ impl Lifter<'_, '_> {
         // A pointer is the frame of the host, in a Fortran internal function.
         let numbers: Vec<Value> = args.iter().copied().filter(|&arg| b.ty(arg) != Type::Ptr).collect();
         let types: Vec<Type> = numbers.iter().map(|&number| b.ty(number)).collect();
-        let row = Math::named(&name).or_else(|| Math::named(name.strip_suffix('f')?));
-        let Some((math, ty)) = row.zip(call.ty().scalar()).filter(|&(math, ty)| math.accepts(&types, ty)) else {
+        let Some((math, ty)) =
+            rules::math(&name).zip(call.ty().scalar()).filter(|&(math, ty)| math.accepts(&types, ty))
+        else {
             self.fault(format!(
                 "a function registered like `{name}` must take its arguments by value, as `{name}` does"
             ));

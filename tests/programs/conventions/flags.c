@@ -41,7 +41,7 @@ int main(int count, char **words) {
   EXPECT(dx[0], 6);
   EXPECT(slope__enzyme_autodiff(square, enzyme_byref, 8, enzyme_out, x), 6);
   EXPECT(slope__enzyme_fwddiff(square, enzyme_byref, 8, enzyme_dup, x, dx), 36);
-  __enzyme_autodiff(last, enzyme_dup, (Span){x, 2}, enzyme_interleave, (Span){dx, 0});
+  __enzyme_autodiff(last, (Span){x, 2}, enzyme_interleave, (Span){dx, 0});
   EXPECT(dx[1], 11);
   Triple t = {2, 3, 4}, dt = {1, 0, 10};
   EXPECT(slope__enzyme_fwddiff(corners, t, dt), 24);

@@ -19,8 +19,8 @@ static double checked(double x, int n) {
 }
 
 template <class F, class... T> double gradient(F f, T... args) { return __enzyme_autodiff<double>((void *)f, args...); }
-template <class F> double call(const F &f, double x) { return f(x); }
-template <class F> double slope(const F &f, double x) { return gradient(call<F>, enzyme_const, &f, x); }
+template <class F> double call(const F *f, double x) { return (*f)(x); }
+template <class F> double slope(const F &f, double x) { return gradient(call<F>, enzyme_const, (const void *)&f, x); }
 struct Solver {
   double (*f)(double);
   double slope(double x) const { return __enzyme_fwddiff<double>((void *)f, x, 1.0); }

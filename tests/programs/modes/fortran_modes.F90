@@ -9,7 +9,8 @@ contains
     real(8), intent(inout) :: x(2)
     integer :: i
     do i = 1, n
-      x = x*x(1)
+      x(2) = x(2)*x(1)
+      x(1) = x(1)**2
     end do
   end subroutine
   real(8) function energy(x)
@@ -25,7 +26,7 @@ contains
     procedure(energy) :: f
     real(8), intent(in) :: x(2)
     real(8), intent(out) :: g(2)
-    g = 0
+    g(1) = 0; g(2) = 0
     call enzyme_autodiff(f, x, g)
   end subroutine
   subroutine energy_gradient(x, g)

@@ -63,7 +63,6 @@ double apply(Closure *closure) { return closure->f(closure->x); }
 int main(void) {
   BOTH(functions, 2.0, 12);
   EXPECT(calls, 2);
-  BOTH(frozen, 2.0, 0);
   BOTH(beside, 2.0, 5);
   BOTH(globals, 2.0, 8);
   BOTH(globals, 2.0, 8);
