@@ -226,7 +226,8 @@ impl Linearizer<'_> {
 
     pub fn new_companion(&mut self, value: Value, kind: Kind) -> Value {
         let b = self.b;
-        let companion = if kind == Kind::Tangent { b.fresh_linear(self.tangent_type(value)) } else { b.fresh(b.ty(value)) };
+        let companion =
+            if kind == Kind::Tangent { b.fresh_linear(self.tangent_type(value)) } else { b.fresh(b.ty(value)) };
         self.set(value, kind, companion);
         companion
     }

@@ -219,6 +219,7 @@ pub fn protect(module: Module) {
         function.set_label(FORMER, &words.map(|(word, holds)| if holds { word } else { "" }).join(" "));
         function.remove_attribute(FUNCTION, "alwaysinline");
         function.add_attribute(FUNCTION, "noinline", 0);
+        function.hide_body();
         if function.is_internal() {
             function.set_linkage(LLVMLinkage::LLVMExternalLinkage);
         }
@@ -230,6 +231,7 @@ pub fn protect(module: Module) {
 
 pub fn restore(module: Module) {
     module.lists(KEPT).into_iter().for_each(Val::discard);
+    module.functions().into_iter().for_each(Val::show_body);
     for (function, words) in module.functions().into_iter().filter_map(|it| Some((it, it.label(FORMER)?))) {
         function.remove_label(FORMER);
         for word in words.split_whitespace().filter(|_| function.has_body()) {

@@ -19,6 +19,7 @@ pub fn make(module: Module) {
             .into_iter()
             .for_each(|name| twin.remove_attribute(FUNCTION, name));
         ["optnone", "noinline"].into_iter().for_each(|name| twin.add_attribute(FUNCTION, name, 0));
+        function.hide_body();
         [function, twin]
     };
     // A weak definition may lose to another.

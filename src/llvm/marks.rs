@@ -7,6 +7,8 @@ use llvm_sys::prelude::*;
 use super::{FUNCTION, Module, Val, text};
 use crate::ir::Type;
 
+const HIDDEN: &str = "ferrozyme_hidden";
+
 unsafe extern "C" {
     fn ferrozyme_keep(global: LLVMValueRef);
     fn ferrozyme_discard(variable: LLVMValueRef);
@@ -72,6 +74,22 @@ impl Val {
         unsafe {
             LLVMSetGlobalConstant(self.0, 0);
             LLVMSetExternallyInitialized(self.0, 1);
+        }
+    }
+
+    /// Keeps the optimiser from drawing conclusions about a call from the body of this function: with a rule, the call
+    /// does more. LLVM takes a `nobuiltin` definition for one that may be replaced.
+    pub fn hide_body(self) {
+        if self.has_body() && !self.has_attribute(FUNCTION, "nobuiltin") {
+            self.add_attribute(FUNCTION, "nobuiltin", 0);
+            self.set_label(HIDDEN, "");
+        }
+    }
+
+    pub fn show_body(self) {
+        if self.label(HIDDEN).is_some() {
+            self.remove_attribute(FUNCTION, "nobuiltin");
+            self.remove_label(HIDDEN);
         }
     }
 

@@ -1,4 +1,5 @@
 ! Vector, split and nested modes and wrappers, through the Fortran module.
+! routes: plugin-O0 plugin-O2 opt-O0 lto-O2
 #include "../../support/check.inc"
 module kernels
   use enzyme

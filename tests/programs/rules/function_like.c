@@ -1,5 +1,5 @@
 // Every name that function_like takes, in both precisions. The body gives the value, and the name the slope.
-// routes: plugin-O0 plugin-O2 opt-O0
+// routes: plugin-O0 plugin-O2 lto-O2
 #define _GNU_SOURCE
 #include "../../support/check.h"
 
