@@ -99,9 +99,7 @@ impl Expander<'_> {
         if self.errors.borrow().len() > known_errors {
             return Err(Vec::new());
         }
-        let (are_declarations_inactive, are_globals_inactive) =
-            (options.are_declarations_inactive, options.are_globals_inactive);
-        let policy = Policy { mode, are_declarations_inactive, are_globals_inactive };
+        let policy = Policy { mode, are_declarations_inactive: options.are_declarations_inactive };
         let (mut lifted, faults) = llvm::lift(root, &request.declared_types(), copies, policy);
         if !faults.is_empty() {
             return Err(describe(&lifted, primal, faults));

@@ -38,6 +38,9 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
         Stage::Differentiate | Stage::Automatic => {
             errors = registry::consume(module);
             errors.extend(options.refused.iter().map(|name| format!("-enzyme-{name} is not supported")));
+            if options.are_globals_inactive {
+                registry::deactivate_globals(module);
+            }
             wrappers::specialise(module);
             wrappers::abandon(module);
             if errors.is_empty() {

@@ -202,6 +202,11 @@ fn like_call(call: Val) -> Result<(), String> {
     )
 }
 
+/// Makes every global constant that has no marked shadow.
+pub fn deactivate_globals(module: Module) {
+    module.variables().into_iter().filter(|it| it.attachment(SHADOW).is_none()).for_each(|it| it.attach(INACTIVE, &[]));
+}
+
 /// Keeps registered functions from being inlined, changed or deleted by the passes that run before we do.
 pub fn protect(module: Module) {
     let mut kept = IndexSet::new();

@@ -13,6 +13,7 @@ pub const DERIVATIVE: &str = "enzyme_derivative";
 pub const SPLIT_DERIVATIVE: &str = "enzyme_splitderivative";
 pub const MATH: &str = "enzyme_math";
 pub const INACTIVE: &str = "enzyme_inactive";
+pub const SHADOW: &str = "enzyme_shadow";
 /// On an allocator: which argument is the size, what to pass to its releaser, and that releaser.
 pub const ALLOCATOR: &str = "enzyme_allocator";
 pub const RELEASE_ARGUMENTS: &str = "enzyme_deallocator";

@@ -11,6 +11,7 @@
 mod docs;
 mod examples;
 mod generated;
+mod pipelines;
 mod support;
 
 use std::fs;
@@ -51,6 +52,7 @@ fn main() -> Result<ExitCode> {
     let project = Project::locate()?;
     let mut trials = generated::trials();
     trials.extend(examples::trials());
+    trials.extend(pipelines::trials(&project)?);
     trials.extend(docs::trials(&project)?);
     let older = Guest::OLDER_LLVMS.into_iter().flat_map(|llvm| OLDER_SUITES.iter().map(move |it| (Some(llvm), it)));
     for (llvm, suite) in SUITES.iter().map(|suite| (None, suite)).chain(older) {

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Lifter, Tables};
 use crate::ir::*;
-use crate::llvm::rules::INACTIVE;
+use crate::llvm::rules::{INACTIVE, SHADOW};
 use crate::llvm::{Opcode, Val};
 
 impl Lifter<'_, '_> {
@@ -46,9 +46,9 @@ impl Tables<'_> {
             self.find_pointers(contents, 0, &mut pointers);
         }
         let marks = |name| symbol.is_variable().then(|| symbol.attachment(name)).flatten();
-        let shadow = marks("enzyme_shadow").and_then(|members| members.first().map(|&it| self.address(it, 0)));
+        let shadow = marks(SHADOW).and_then(|members| members.first().map(|&it| self.address(it, 0)));
         Global {
-            is_inactive: marks(INACTIVE).is_some() || self.policy.are_globals_inactive && shadow.is_none(),
+            is_inactive: marks(INACTIVE).is_some(),
             shadow,
             name: symbol.name(),
             bytes: ty.map(|ty| self.module.size_of(ty) as u64).filter(|&bytes| bytes > 0),

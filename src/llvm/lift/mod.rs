@@ -77,7 +77,6 @@ pub struct Policy {
     /// Says which of the user's rules apply.
     pub mode: crate::autodiff::Mode,
     pub are_declarations_inactive: bool,
-    pub are_globals_inactive: bool,
 }
 
 /// Lifts `primal`, which must have been tidied, and what it calls. `declared` has what the caller knows of the type
