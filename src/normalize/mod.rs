@@ -2,6 +2,7 @@
 //! for small branches.
 
 mod blocks;
+mod buffers;
 mod counted;
 mod integers;
 mod layouts;
@@ -32,6 +33,8 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     Places::label(program, &memory, 0);
     simplify(program);
     selects::convert(program);
+    let externals = program.externals.clone();
+    program.rewrite(|b, stmt| buffers::share(b, &externals, stmt));
     count_loops(program);
 }
 

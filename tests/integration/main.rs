@@ -34,17 +34,18 @@ const USUAL_ROUTES: &str = "plugin-O0 plugin-O2 opt-O0 opt-O2";
 const GUEST_ROUTES: &str = "lfortran-O0 lfortran-O1 lfortran-O3 ifx-O0 ifx-O2";
 
 /// What the older versions of LLVM run.
-const OLDER_SUITES: [Suite; 2] = [
+const OLDER_SUITES: [Suite; 3] = [
     Suite { folder: "tests/programs/hooks", routes: "plugin-O2 opt-O0", check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/kernels", routes: "lfortran-O1", check: |build| prints_pass(build, &[]) },
 ];
 
-const SUITES: [Suite; 6] = [
+const SUITES: [Suite; 7] = [
     Suite { folder: "tests/programs", routes: USUAL_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/kernels", routes: GUEST_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/errors", routes: USUAL_ROUTES, check: is_refused },
     Suite { folder: "tests/unchanged", routes: USUAL_ROUTES, check: is_left_unchanged },
     Suite { folder: "benches/kernels", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
+    Suite { folder: "benches/twins", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "examples", routes: "plugin-O0 plugin-O3", check: |build| build.run(&[]).map(drop) },
 ];
 

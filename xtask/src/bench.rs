@@ -6,6 +6,7 @@ mod lanes;
 mod measurement;
 mod peer;
 mod report;
+mod twins;
 
 use std::fs;
 use std::path::Path;
@@ -63,6 +64,7 @@ pub fn bench(project: &Project, options: &Options) -> Result<()> {
         println!("{}", report::geometric_means(&comparisons));
     }
     ensure!(failed.is_empty(), "these kernels failed and are not in the means: {}", failed.join(", "));
+    twins::report(project, &kernels, &tree, &folder, options)?;
     lanes::report(kernels, &tree, &folder, options)
 }
 
@@ -86,14 +88,7 @@ fn compare(kernel: &Source, tree: &DistTree, peer: &Peer, folder: &Path, options
     let theirs = peer.build(kernel).context("building with Enzyme")?;
     let ours = folder.join(kernel.name());
     let compile = build(kernel, tree, &ours).context("building with the plugin")?;
-
-    // Alternate the two, so that a slow spell of the machine hits both.
-    let round = || anyhow::Ok((Measurement::take(&ours, &options.size)?, Measurement::take(&theirs, &options.size)?));
-    let (mut ours, mut enzyme) = round()?;
-    for _ in 1..options.rounds {
-        let next = round()?;
-        (ours, enzyme) = (ours.best(next.0), enzyme.best(next.1));
-    }
+    let [ours, enzyme] = Measurement::alternate([&ours, &theirs], options)?;
     Ok(Comparison { ours, enzyme, compile })
 }
 

@@ -6,6 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use xtask::{CommandExt, with_timeout};
 
+use super::Options;
+
 /// A line of `name=value` fields.
 pub struct Figures(String);
 
@@ -30,8 +32,16 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// The best figures of two kernels. They take turns, so that a slow spell of the machine hits both.
+    pub fn alternate(executables: [&Path; 2], options: &Options) -> Result<[Self; 2]> {
+        let round =
+            || anyhow::Ok([Self::take(executables[0], &options.size)?, Self::take(executables[1], &options.size)?]);
+        (1..options.rounds)
+            .try_fold(round()?, |[first, second], _| round().map(|next| [first.best(next[0]), second.best(next[1])]))
+    }
+
     /// Runs a kernel, which also checks its derivatives.
-    pub fn take(executable: &Path, size: &str) -> Result<Self> {
+    fn take(executable: &Path, size: &str) -> Result<Self> {
         let figures = Figures::of(executable, size)?;
         let figure = |name| figures.get(name);
         Ok(Self {
@@ -44,7 +54,7 @@ impl Measurement {
     }
 
     /// The lesser of each figure: noise only ever adds.
-    pub fn best(self, other: Self) -> Self {
+    fn best(self, other: Self) -> Self {
         Self {
             primal_s: self.primal_s.min(other.primal_s),
             reverse_s: self.reverse_s.min(other.reverse_s),

@@ -24,7 +24,11 @@ impl Peer {
         let mut common_inputs = DefaultHasher::new();
         toolchain.version.hash(&mut common_inputs);
         let included = ["benches/harness.f90", "fortran/enzyme.f90"].map(|file| project.root.join(file));
-        for file in files_under(&folder)?.into_iter().chain(included) {
+        for file in files_under(&folder)?
+            .into_iter()
+            .chain(files_under(&project.root.join("benches/problems"))?)
+            .chain(included)
+        {
             fs::read(file)?.hash(&mut common_inputs);
         }
         let cache = project.target.join("bench/peer");
