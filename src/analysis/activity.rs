@@ -16,6 +16,8 @@ use crate::library::{Effects, Reach};
 pub enum Shadowing {
     /// Every object has a shadow: the user's, a second allocation, or a hidden one for a global.
     Direct,
+    /// As `Direct`, but the shadow of an allocatable that is older than the call is made when it is first needed.
+    Lazy,
     /// Some objects are constant, and a pointer to one is its own shadow. Accesses test for that.
     Guarded,
     /// As `Guarded`, but those objects may receive derivatives, which are then kept in a table by address.
@@ -90,7 +92,10 @@ impl Activity {
 
     fn choose_shadows(&mut self, program: &Program, memory: &Memory, overlapping: &[Class]) {
         let (mut stored, mut pending) = (Map::<Class, Vec<Value>>::default(), Vec::new());
+        let globals: Set<Class> = memory.symbols.values().map(|&cell| memory.classes.find(cell).class).collect();
+        let mut freed = Set::default();
         program.walk(|_, stmt| {
+            freed.extend(matches!(stmt.op, Op::Free(_)).then_some(stmt.class));
             if let (Op::Store, Some(class)) = (stmt.op, stmt.args.first().and_then(|&it| memory.class(it))) {
                 stored.entry(class).or_default().push(stmt.args[1]);
             }
@@ -129,7 +134,12 @@ impl Activity {
                 _ if overlaps => Shadowing::Sparse,
                 _ if !stores(class).any(carries) => Shadowing::Guarded,
                 _ if sources.contains(Sources::UNSIZED) => Shadowing::Sparse,
-                _ => Shadowing::Direct,
+                _ if !sources.contains(Sources::OWNED) => Shadowing::Direct,
+                // The arena's memory cannot be freed, and a global in the class would need a shadow of its own.
+                _ if freed.contains(&class) || globals.contains(&class) || sources.contains(Sources::GIVEN) => {
+                    Shadowing::Sparse
+                }
+                _ => Shadowing::Lazy,
             };
             self.shadows.insert(class, shadowing);
         }

@@ -74,6 +74,8 @@ bitflags! {
         const ARGUMENT = 1 << 9;
         /// The allocator is asked about it, so it must stay on the heap.
         const MEASURED = 1 << 10;
+        /// Foreign data of a Fortran allocatable, whose descriptor gives its extent.
+        const OWNED = 1 << 11;
     }
 }
 

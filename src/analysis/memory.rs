@@ -22,6 +22,8 @@ pub struct Memory {
     contents: Map<Value, Content>,
     /// Integers that are computed with, rather than just moved.
     numbers: Set<Value>,
+    /// The fields that are the addresses in descriptors of allocatables.
+    owners: Set<(Class, i64)>,
 }
 
 impl Memory {
@@ -30,8 +32,8 @@ impl Memory {
         for (func, function) in &program.functions {
             returns[func] = program.values.all_like(&function.body.yields);
         }
-        let (classes, symbols, contents, numbers) = Default::default();
-        let memory = Memory { classes, returns, symbols, contents, numbers };
+        let (classes, symbols, contents, numbers, owners) = Default::default();
+        let memory = Memory { classes, returns, symbols, contents, numbers, owners };
         let mut solver =
             Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new(), suspects: Set::default() };
         program.walk(|_, stmt| solver.stmt(stmt));
@@ -55,6 +57,10 @@ impl Memory {
 
     pub fn content(&self, value: Value) -> Content {
         self.contents.get(&value).copied().unwrap_or_default()
+    }
+
+    pub fn is_owner(&self, pointer: Value) -> bool {
+        self.cell(pointer).is_some_and(|cell| self.owners.contains(&(cell.class, cell.offset)))
     }
 
     pub fn is_number(&self, value: Value) -> bool {
@@ -435,6 +441,19 @@ impl Solver<'_> {
         }
     }
 
+    /// A folded field stands for others too, so it owns nothing.
+    fn find_owners(&mut self) {
+        let classes = &self.memory.classes;
+        for (class, node) in classes.all() {
+            for (start, layout) in node.shapes.iter().map(|&(start, shape)| (start, &self.program.shapes[shape])) {
+                let offsets = layout.allocatables.iter().filter(|_| node.period % layout.bytes == 0);
+                self.memory
+                    .owners
+                    .extend(offsets.map(|at| (class, classes.find(Cell { class, offset: start + at }).offset)));
+            }
+        }
+    }
+
     fn spread_sources(&mut self, interface: &Interface) {
         let unsized_foreign = Sources::FOREIGN | Sources::UNSIZED;
         let mut exclusive_fields = Vec::new();
@@ -454,6 +473,7 @@ impl Solver<'_> {
                 self.memory.classes.node_mut(cell).sources |= Sources::OPEN | given;
             }
         }
+        self.find_owners();
         let classes = &mut self.memory.classes;
         let mut open: Vec<Class> = classes.all().map(|(class, _)| class).collect();
         let mut counted = Set::default();
@@ -465,9 +485,14 @@ impl Solver<'_> {
             for (offset, content) in classes[class].fields.clone() {
                 let Some(pointee) = content.pointee.map(|cell| classes.find(cell)) else { continue };
                 let mut inherited = sources & (Sources::GIVEN | Sources::OPEN | Sources::EXPOSED);
-                inherited.set(unsized_foreign, sources.intersects(Sources::FOREIGN | Sources::EXPOSED));
+                let is_owner = self.memory.owners.contains(&(class, offset));
+                let foreign = if is_owner { Sources::FOREIGN | Sources::OWNED } else { unsized_foreign };
+                inherited.set(foreign, sources.intersects(Sources::FOREIGN | Sources::EXPOSED));
                 let is_exclusive = classes[class].objects == 1 && exclusive_fields.contains(&Cell { class, offset });
-                inherited.set(Sources::WILD, !is_exclusive);
+                inherited.set(Sources::WILD, !is_exclusive && !is_owner);
+                if is_owner {
+                    inherited |= sources & (Sources::WILD | Sources::ADDRESSABLE);
+                }
                 let node = classes.node_mut(pointee);
                 node.objects += u32::from(counted.insert((class, offset)));
                 if !node.sources.contains(inherited) {

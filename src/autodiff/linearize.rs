@@ -123,7 +123,11 @@ impl<'a> Facts<'a> {
             given(&root.params, &mut interface.params.iter().map(|param| param.is_active)),
             given(&root.yields, &mut interface.active_results.iter().copied()),
         );
-        if memory.classes.all().any(|(class, _)| activity.shadowing(class) == Some(Shadowing::Sparse)) {
+        if memory
+            .classes
+            .all()
+            .any(|(class, _)| matches!(activity.shadowing(class), Some(Shadowing::Sparse | Shadowing::Lazy)))
+        {
             facts.hidden_bytes = TABLE_BYTES;
         }
         for (&symbol, &cell) in &memory.symbols {
@@ -306,6 +310,7 @@ impl Linearizer<'_> {
                     |&place: &Place| (0..facts.width).map(move |lane| facts.places.tangent(place, lane)).chain([place]);
                 stmt.places = stmt.places.map(|places| places.iter().flat_map(lanes).collect());
             }
+            Op::Declare(_) => return,
             Op::Opaque(external) => return self.opaque(stmt, external),
             _ => {
                 match stmt.op {
@@ -314,6 +319,7 @@ impl Linearizer<'_> {
                     _ => b.push(stmt.clone()),
                 }
                 self.each(Kind::Shadow, |it| if stmt.op.is_pure() { it.pure_shadow(&stmt) } else { it.memory(&stmt) });
+                self.each(Kind::Shadow, |it| it.adopt_allocatable(&stmt));
                 if stmt.op.is_pure() && facts.activity.is_active(stmt.results[0]) {
                     self.each(Kind::Tangent, |it| it.pure_tangent(&stmt));
                 }

@@ -71,7 +71,7 @@ impl Linearizer<'_> {
     fn shadow_for_rule(&mut self, pointer: Value, extent: Option<i64>) -> Option<Value> {
         let (b, shadow) = (self.b, self.shadow(pointer));
         match self.facts.shadowing(pointer) {
-            Some(Shadowing::Direct) => Some(shadow),
+            Some(Shadowing::Direct | Shadowing::Lazy) => Some(shadow),
             _ if b.as_int(pointer).is_some() || extent == Some(0) => Some(shadow),
             Some(Shadowing::Sparse) => None,
             _ => {

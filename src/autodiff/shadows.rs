@@ -39,11 +39,34 @@ impl Linearizer<'_> {
         }
     }
 
+    /// Finds or makes a shadow when the address of an allocatable's data is loaded and turns out to have none.
+    pub(super) fn adopt_allocatable(&mut self, stmt: &Stmt) {
+        let (b, facts) = (self.b, self.facts);
+        let is_lazy = || facts.shadowing(stmt.results[0]) == Some(Shadowing::Lazy);
+        if stmt.op == Op::Load && is_lazy() && facts.memory.is_owner(stmt.args[0]) {
+            let (data, shadow) = (stmt.results[0], self.shadow(stmt.results[0]));
+            let make = || vec![b.cast(Cast::Bits, b.ty(data), self.look_up(Routine::ShadowOfArray, stmt.args[0]))];
+            let is_missing =
+                b.expr(data).differs(0) & if shadow == data { b.bool(true) } else { b.expr(data).equals(shadow).value };
+            self.set(data, Kind::Shadow, b.either(is_missing.value, make, || vec![shadow])[0]);
+        }
+    }
+
+    fn look_up(&self, routine: Routine, pointer: Value) -> Value {
+        let found = self.b.fresh(Type::Ptr);
+        self.b.push(self.b.stmt(Op::Runtime(routine), &[self.hidden(0), pointer], &[found]).quiet());
+        found
+    }
+
     pub(super) fn allocate_shadow(&mut self, primal: &Stmt) -> Value {
         let (b, bytes) = (self.b, primal.args[0]);
         let is_large = b.as_index(bytes).is_none_or(|bytes| bytes > LARGEST_STACK_SHADOW);
         let op = match primal.op {
             Op::Allocate(Storage::Stack) if is_large && self.func == Program::ROOT && b.level() == 0 => {
+                Op::Allocate(Storage::Arena)
+            }
+            // It outlives the call, and nobody else could free its shadow.
+            _ if primal.results.first().is_some_and(|&it| self.facts.shadowing(it) == Some(Shadowing::Lazy)) => {
                 Op::Allocate(Storage::Arena)
             }
             op => op,
@@ -66,11 +89,7 @@ impl Linearizer<'_> {
         match self.facts.shadowing(pointer) {
             Some(Shadowing::Guarded) => b.either(is_given(), || access(shadow), || otherwise.to_vec()),
             Some(Shadowing::Sparse) => {
-                let look_up = || {
-                    let found = b.fresh(Type::Ptr);
-                    b.push(b.stmt(Op::Runtime(Routine::Shadow), &[self.hidden(0), pointer], &[found]).quiet());
-                    vec![found]
-                };
+                let look_up = || vec![self.look_up(Routine::Shadow, pointer)];
                 access(b.either(is_given(), || vec![shadow], look_up)[0])
             }
             _ => access(shadow),

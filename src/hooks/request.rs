@@ -95,7 +95,7 @@ impl Request {
         for (index, ((ty, argument), declared)) in self.params().zip(self.declared_types()).enumerate() {
             let is_exclusive = ["noalias", "sret"].iter().any(|name| self.primal.has_attribute(index as u32 + 1, name));
             // Fortran promises for the data of an assumed-shape array what `noalias` says of its descriptor.
-            let has_exclusive_data = is_exclusive && declared.into_iter().any(is_descriptor);
+            let has_exclusive_data = is_exclusive && declared.into_iter().any(Ty::is_descriptor);
             let leaf =
                 |ty| Param { is_active: self.is_active(argument.activity, ty), is_exclusive, has_exclusive_data };
             params.extend(ty.leaves().into_iter().map(leaf));
@@ -124,9 +124,4 @@ impl Request {
 /// How a message names a parameter.
 pub fn describe(primal: Val, index: usize) -> String {
     format!("argument {} of `{}`", index + 1 - usize::from(primal.has_attribute(1, "sret")), demangle(&primal.name()))
-}
-
-fn is_descriptor(ty: Ty) -> bool {
-    let header = [Type::Ptr, Type::INDEX, Type::I32, Type::BYTE, Type::BYTE, Type::BYTE, Type::BYTE];
-    ty.is_struct() && ty.members().take(header.len()).map(Ty::scalar).eq(header.map(Some))
 }

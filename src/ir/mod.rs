@@ -246,6 +246,8 @@ pub struct Global {
 pub struct Layout {
     pub bytes: i64,
     pub runs: Vec<Run>,
+    /// Where it has the descriptors of Fortran allocatables, which own their data.
+    pub allocatables: Vec<i64>,
 }
 
 /// `count` adjacent scalars of one type.

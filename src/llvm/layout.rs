@@ -105,6 +105,12 @@ impl Ty {
         }
     }
 
+    /// Whether it is flang's descriptor of an array, pointer or allocatable.
+    pub fn is_descriptor(self) -> bool {
+        let header = [Type::Ptr, Type::INDEX, Type::I32, Type::BYTE, Type::BYTE, Type::BYTE, Type::BYTE];
+        self.is_struct() && self.members().take(header.len()).map(Ty::scalar).eq(header.map(Some))
+    }
+
     pub fn result(self) -> Ty {
         Ty(unsafe { LLVMGetReturnType(self.0) })
     }
@@ -203,7 +209,7 @@ impl Module {
 
     /// Where the scalars of `ty` lie, unless that takes too long to say.
     pub fn layout(self, ty: Ty) -> Option<Layout> {
-        let mut layout = Layout { bytes: self.size_of(ty), runs: Vec::new() };
+        let mut layout = Layout { bytes: self.size_of(ty), ..Layout::default() };
         self.append(&mut layout, ty, 0).map(|()| layout)
     }
 
@@ -214,7 +220,7 @@ impl Module {
             return (layout.runs.len() <= MOST_RUNS).then_some(());
         };
         if !ty.is_struct()
-            && let Layout { bytes, runs } = self.layout(ty.member(0))?
+            && let Layout { bytes, runs, .. } = self.layout(ty.member(0))?
             && let [run] = runs[..]
             && run.count * run.ty.bytes() == bytes
         {

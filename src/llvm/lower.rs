@@ -101,7 +101,7 @@ impl Lowerer<'_> {
 
     /// Returns the yields, unless the region halts.
     fn region(&mut self, region: &Region) -> Option<Vec<Val>> {
-        for stmt in region.body.iter().filter(|stmt| stmt.op != Op::Halt) {
+        for stmt in region.body.iter().filter(|stmt| !matches!(stmt.op, Op::Halt | Op::Declare(_))) {
             self.out.locate(Some(self.lifted.origins[stmt.origin]).filter(|source| source.is_instruction()));
             let results = self.stmt(stmt, &self.all(&stmt.args));
             self.known.extend(stmt.results.iter().copied().zip(results));

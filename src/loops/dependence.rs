@@ -12,7 +12,7 @@ pub fn accesses(body: &Region) -> Option<Map<Place, Vec<&Stmt>>> {
     let (mut found, mut is_complete) = (Map::<Place, Vec<&Stmt>>::default(), true);
     body.walk(&mut |stmt| match (stmt.op, stmt.place()) {
         (Op::Load | Op::Store | Op::Accumulate, Some(place)) => found.entry(place).or_default().push(stmt),
-        (op, _) => is_complete &= op.is_pure() || matches!(op, Op::If | Op::For),
+        (op, _) => is_complete &= op.is_pure() || matches!(op, Op::If | Op::For | Op::Declare(_)),
     });
     is_complete.then_some(found)
 }

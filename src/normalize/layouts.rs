@@ -18,7 +18,7 @@ const LARGEST_RECORD: i64 = 1 << 16;
 
 pub struct Layouts<'a> {
     pub memory: &'a Memory,
-    shapes: PrimaryMap<Shape, Layout>,
+    pub shapes: PrimaryMap<Shape, Layout>,
     /// The records declared at each address, by its variable part and then its constant term.
     records: Map<Poly, Vec<(i64, Shape)>>,
     /// The record that each allocation is an array of.
@@ -116,8 +116,11 @@ impl Block<'_> {
         let is_dense = node.period <= ty.bytes() || node.fields.len() as i64 * ty.bytes() == node.period;
         let runs = Vec::from_iter((!ty.is_int()).then_some(Run { offset: 0, ty, count: 1 }));
         let is_whole = self.bytes.is_none_or(|bytes| bytes % ty.bytes() == 0) || ty.is_int();
-        (is_array && is_dense && is_whole && known.all(|it| it == Some(ty)))
-            .then_some(Layout { bytes: ty.bytes(), runs })
+        (is_array && is_dense && is_whole && known.all(|it| it == Some(ty))).then_some(Layout {
+            bytes: ty.bytes(),
+            runs,
+            ..Layout::default()
+        })
     }
 
     /// The layout that the accesses show, with declarations settling the doubts and filling the gaps.
@@ -131,7 +134,7 @@ impl Block<'_> {
             let is_plain = node.fields.values().all(|field| field.float.is_none() && field.pointee.is_none());
             return (is_plain && !self.joins_shadows()).then(Layout::default);
         }
-        let (mut layout, mut offset) = (Layout { bytes, runs: Vec::new() }, 0);
+        let (mut layout, mut offset) = (Layout { bytes, ..Layout::default() }, 0);
         while offset < bytes {
             let field = classes.content(start.plus(offset));
             let declared = || {

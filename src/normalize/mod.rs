@@ -22,7 +22,8 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
         let is_replaced = blocks::expand(b, &layouts, &stmt)
             || integers::retype(b, &layouts, &stmt)
             || blocks::settle_aliasing(b, &memory, &stmt);
-        if !is_replaced && !matches!(stmt.op, Op::Declare(_)) {
+        // Later analyses need only know of allocatables.
+        if !is_replaced && !matches!(stmt.op, Op::Declare(shape) if layouts.shapes[shape].allocatables.is_empty()) {
             b.push(stmt);
         }
     });

@@ -18,6 +18,8 @@ pub enum Routine {
     RestoreLater,
     /// `[table, pointer]`: the address of the hidden shadow for that address.
     Shadow,
+    /// `[table, descriptor]`: the hidden shadow for all the data of an allocatable.
+    ShadowOfArray,
     /// Does the deferred work, and gives back the arena's memory.
     Release,
     /// `[pointer]`: the usable size of a block from `malloc`.
@@ -36,6 +38,7 @@ impl Routine {
         Heap::ALL.map(Routine::FreeLater).into_iter().chain([
             Routine::RestoreLater,
             Routine::Shadow,
+            Routine::ShadowOfArray,
             Routine::Measure,
             Routine::Seal,
             Routine::MayAlias,
@@ -52,6 +55,7 @@ enum Support {
     FreeLater,
     RestoreLater,
     Shadow,
+    ShadowOfArray,
 }
 
 /// Calls support functions from inside a function that has the arena at hand.
@@ -122,6 +126,7 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                 Op::Runtime(Routine::Release) => return,
                 Op::Allocate(Storage::Arena) => Some(Support::Allocate),
                 Op::Runtime(Routine::RestoreLater) => Some(Support::RestoreLater),
+                Op::Runtime(Routine::ShadowOfArray) => Some(Support::ShadowOfArray),
                 Op::Runtime(Routine::Shadow) => Some(Support::Shadow),
                 Op::Runtime(Routine::FreeLater(heap)) => {
                     stmt.args.push(b.constant(Type::Ptr, Constant::Function(heap.releaser())));
@@ -197,13 +202,14 @@ fn manage(caller: Caller, mut body: Region, tenure: Tenure) -> Region {
 fn define_support(program: &mut Program) {
     type Body = for<'a> fn(Caller<'a>, &[Expr<'a>]) -> Vec<Value>;
     // In the order of `Support`.
-    let table: [(&str, &[Type], Body); 6] = [
+    let table: [(&str, &[Type], Body); 7] = [
         ("allocate", &[Type::INDEX, Type::INDEX], arena::allocate),
         ("grow", &[Type::INDEX], arena::grow),
         ("release", &[], arena::release),
         ("free_later", &[Type::Ptr, Type::Ptr], arena::free_later),
         ("restore_later", &[Type::Ptr, Type::INDEX], arena::restore_later),
         ("shadow", &[Type::Ptr, Type::Ptr], sparse::shadow),
+        ("shadow_of_array", &[Type::Ptr, Type::Ptr], sparse::shadow_of_array),
     ];
     let first = program.functions.len();
     for (name, types, emit) in table {

@@ -12,17 +12,37 @@ const KEY: i64 = 8;
 const DATA: i64 = 16;
 
 pub fn shadow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    let (table, address, b) = (args[0], args[1].cast(Cast::Bits, Type::INDEX), caller.arena.builder);
-    let key = address / PAGE_BYTES;
-    let bucket = table.at((key & (BUCKETS - 1)) * 8);
+    let address = args[1].cast(Cast::Bits, Type::INDEX);
+    // The slack takes a misaligned scalar that starts at the end of the page.
+    let page = find(caller, args[0], address / PAGE_BYTES, || address.like(PAGE_BYTES + 16));
+    vec![page.at(address & (PAGE_BYTES - 1)).value]
+}
+
+/// A whole array is one page, under a negative key.
+pub fn shadow_of_array<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    // Where a Fortran descriptor has the element size, the rank and the first extent, and the size of a dimension.
+    let (descriptor, [element, rank, extents, step]) = (args[1], [8, 20, 32, 24]);
+    let bytes = || {
+        let (rank, element) =
+            (descriptor.at(rank).load(Type::BYTE).resize(Type::INDEX), descriptor.at(element).load(Type::INDEX));
+        let extent = |axis| descriptor.at(rank.like(axis) * step + extents).load(Type::INDEX).max(0);
+        rank.like(
+            rank.builder.repeat(rank.value, &[element.value], |axis, size| vec![(extent(axis) * size[0]).value])[0],
+        )
+    };
+    vec![find(caller, args[0], -(descriptor.load(Type::INDEX) / 8), bytes).value]
+}
+
+/// The data of the page with that key, which is made if there is none.
+fn find<'a>(caller: Caller<'a>, table: Expr<'a>, key: Expr<'a>, data_bytes: impl FnOnce() -> Expr<'a>) -> Expr<'a> {
+    let (b, bucket) = (table.builder, table.at((key & (BUCKETS - 1)) * 8));
     let is_other = |page: &[Value]| {
         let check = || vec![table.like(page[0]).at(KEY).load(Type::INDEX).differs(key).value];
         b.either(table.like(page[0]).differs(0).value, check, || vec![b.bool(false)])[0]
     };
     let found = b.repeat_while(&[bucket.load(Type::Ptr).value], is_other, |page| vec![b.load(Type::Ptr, page[0])])[0];
     let create = || {
-        // The slack takes a misaligned scalar that starts at the end of the page.
-        let bytes = key.like(DATA + PAGE_BYTES + 16);
+        let bytes = data_bytes() + DATA;
         let page = caller.allocate(bytes);
         b.clear(page.value, bytes.value);
         page.at(KEY).store(key);
@@ -30,5 +50,5 @@ pub fn shadow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         vec![page.value]
     };
     let page = b.either(table.like(found).equals(0).value, create, || vec![found])[0];
-    vec![table.like(page).at((address & (PAGE_BYTES - 1)) + DATA).value]
+    table.like(page).at(DATA)
 }

@@ -47,6 +47,10 @@ impl Tables<'_> {
         }
         let marks = |name| symbol.is_variable().then(|| symbol.attachment(name)).flatten();
         let shadow = marks(SHADOW).and_then(|members| members.first().map(|&it| self.address(it, 0)));
+        let mut shape = ty.and_then(|ty| self.shape(ty));
+        if let Some(plain) = shape.filter(|_| symbol.initializer().is_some_and(is_allocatable)) {
+            shape = Some(self.shapes.push(Layout { allocatables: vec![0], ..self.shapes[plain].clone() }));
+        }
         Global {
             is_inactive: marks(INACTIVE).is_some(),
             shadow,
@@ -55,7 +59,7 @@ impl Tables<'_> {
             is_constant,
             is_visible: !symbol.is_internal(),
             is_addressable: !symbol.is_internal() || is_stored(symbol),
-            shape: ty.and_then(|ty| self.shape(ty)),
+            shape,
             pointers,
         }
     }
@@ -84,4 +88,9 @@ fn is_stored(address: Val) -> bool {
         Some(Opcode::LLVMGetElementPtr) => is_stored(user),
         _ => !user.callee().is_some_and(|callee| callee.name().starts_with("llvm.mem")),
     })
+}
+
+/// Whether a constant is the descriptor of a Fortran allocatable, by its attribute field.
+fn is_allocatable(constant: Val) -> bool {
+    constant.ty().is_descriptor() && constant.element(5).and_then(Val::as_int) == Some(2)
 }

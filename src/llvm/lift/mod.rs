@@ -68,6 +68,7 @@ struct Tables<'a> {
     known_shapes: Map<Ty, Option<Shape>>,
     rules: Map<External, Rule>,
     unmatched: Set<External>,
+    types: super::models::tables::Tables,
     policy: Policy,
     faults: Vec<Fault>,
 }
@@ -96,6 +97,7 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) 
         known_shapes,
         rules,
         unmatched,
+        types: super::models::tables::Tables::read(module),
         policy,
         faults,
     };
@@ -159,7 +161,8 @@ impl Tables<'_> {
         }
         *self.known_shapes.entry(ty).or_insert_with(|| {
             let is_telling = |layout: &Layout| layout.bytes > 0 && layout.runs.iter().any(|run| run.ty != Type::BYTE);
-            self.module.layout(ty).filter(is_telling).map(|layout| self.shapes.push(layout))
+            let layout = self.module.layout(ty).filter(is_telling)?;
+            Some(self.shapes.push(Layout { allocatables: self.types.allocatables(self.module, ty), ..layout }))
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Gives library routines bodies, so that they are inlined and differentiated like the user's own code.
 
 mod evidence;
-mod tables;
+pub mod tables;
 
 use cranelift_entity::PrimaryMap;
 

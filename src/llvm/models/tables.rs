@@ -48,6 +48,17 @@ impl Tables {
         self.tables.get_index_of(&ty.name()?).map(Derived::new)
     }
 
+    /// The offsets of the allocatable components in a value of type `ty`, outside its arrays.
+    pub fn allocatables(&self, module: Module, ty: Ty) -> Vec<i64> {
+        let components = self.of_structure(ty).into_iter().flat_map(|it| &self.records.0[it].components);
+        let own =
+            components.filter(|component| component.genre == Genre::Allocatable).map(|component| component.offset);
+        let nested = |index| {
+            self.allocatables(module, ty.member(index)).into_iter().map(move |at| at + module.offset_of(ty, index))
+        };
+        own.chain((0..ty.count().filter(|_| ty.is_struct()).unwrap_or(0)).flat_map(nested)).collect()
+    }
+
     /// The global whose address a `c_ptr` holds.
     fn symbol(&mut self, holder: Val) -> Option<Symbol> {
         Some(Symbol::new(self.symbols.insert_full(target(holder)?).0))
