@@ -1,5 +1,6 @@
 //! The runtime libraries of LFortran, ifx and Swift, in terms of what we know of the C library.
 
+use super::complex;
 use super::effects::Extra::{self, *};
 use super::effects::Reach::{self, *};
 use crate::ir::*;
@@ -15,6 +16,8 @@ pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Op
         ("_lfortran_malloc" | "_lfortran_string_malloc", _) => like("malloc", args),
         ("_lfortran_realloc", _) => like("realloc", args),
         ("_lfortran_free", _) => like("free", args),
+        ("_lfortran_complex_pow_32", &[x, y, power]) => complex_power(Precision::Single, x, y, power),
+        ("_lfortran_complex_pow_64", &[x, y, power]) => complex_power(Precision::Double, x, y, power),
 
         ("for_alloc_allocatable_handle" | "for_allocate_handle", [bytes, slot, ..]) => {
             let memory = b.expr(b.allocate(Storage::Heap(Heap::Intel), bytes.value));
@@ -33,14 +36,29 @@ pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Op
         }
         ("swift_slowDealloc", [memory, ..]) => like("free", &[memory.value]),
 
-        _ => like(libm_name(symbol.strip_prefix("_lfortran_")?.strip_prefix(['s', 'd'])?), args),
+        // LFortran names a math function as Fortran does, after a letter for its type.
+        _ => match symbol.strip_prefix("_lfortran_")?.split_at_checked(1)? {
+            ("s" | "d", name) => like(libm_name(name), args),
+            ("c" | "z", name) => complex::expand(&format!("c{name}"), &exprs, results),
+            _ => None,
+        },
     }
+}
+
+/// All three are addresses.
+fn complex_power<'a>(precision: Precision, x: Expr<'a>, y: Expr<'a>, power: Expr<'a>) -> Option<Vec<Value>> {
+    let ty = Type::Float(precision);
+    let parts = |number: Expr<'a>| [number, number.at(ty.bytes())];
+    let args = [parts(x), parts(y)].map(|number| number.map(|part| part.load(ty)));
+    for (part, value) in parts(power).into_iter().zip(complex::expand("cpow", args.as_flattened(), &[ty; 2])?) {
+        part.store(part.like(value));
+    }
+    Some(Vec::new())
 }
 
 const INTEL_OUT_OF_MEMORY: i128 = 41;
 const INTEL_NOT_ALLOCATED: i128 = 153;
 
-/// LFortran names a math function as Fortran does, after a letter for the precision.
 fn libm_name(name: &str) -> &str {
     match name {
         "gamma" => "tgamma",

@@ -1,4 +1,4 @@
-! Complex arithmetic.
+! Complex arithmetic and intrinsics.
 ! with: ../support/kernel.c
 subroutine kernel(n, x, m, y) bind(C)
   implicit none
@@ -9,4 +9,6 @@ subroutine kernel(n, x, m, y) bind(C)
   a = cmplx(x(1), x(2), 8)
   b = a * a / (a + y(1)) - conjg(a)
   y(1) = aimag(b) + real(b) * abs(a)
+  b = exp(a) + sqrt(a) * log(a) + sin(a) / cosh(a) + a**2 + a**(a + y(2))
+  y(2) = real(b) - 2 * aimag(b)
 end subroutine
