@@ -34,12 +34,12 @@ const USUAL_ROUTES: &str = "plugin-O0 plugin-O2 opt-O0 opt-O2";
 const GUEST_ROUTES: &str = "lfortran-O0 lfortran-O1 lfortran-O3 ifx-O0 ifx-O2";
 
 /// What the older versions of LLVM run.
-const OLDER_SUITES: [Suite; 3] = [
+const OLDER_SUITES: &[Suite] = &[
     Suite { folder: "tests/programs/hooks", routes: "plugin-O2 opt-O0", check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/kernels", routes: "lfortran-O1", check: |build| prints_pass(build, &[]) },
 ];
 
-const SUITES: [Suite; 7] = [
+const SUITES: &[Suite] = &[
     Suite { folder: "tests/programs", routes: USUAL_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/kernels", routes: GUEST_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/errors", routes: USUAL_ROUTES, check: is_refused },
