@@ -12,6 +12,9 @@ pub fn adapt(module: Module) {
         if name.starts_with("llvm.intel.subscript") {
             function.calls().into_iter().for_each(expand_subscript);
             function.erase();
+        } else if let ["llvm", routine @ ("cexp" | "clog" | "csqrt"), ty] = name.split('.').collect::<Vec<_>>()[..] {
+            function.calls().into_iter().for_each(|call| expand_complex(call, routine, ty == "v2f32"));
+            function.erase();
         } else if (name.starts_with("for_alloc") || name.starts_with("for_dealloc"))
             && module.function(Heap::Intel.allocator()).is_none()
         {
@@ -26,6 +29,17 @@ fn expand_subscript(call: Val) {
     let [lower, stride, index] = [1, 2, 4].map(|it| out.resize(call.operand(it), out.module.ty(Type::INDEX), true));
     let bytes = out.binary(Opcode::LLVMMul, out.binary(Opcode::LLVMSub, index, lower), stride);
     call.replace_with(out.offset(call.operand(3), bytes));
+    call.erase();
+}
+
+/// Calls the C library's `routine`, which on x86-64 takes a vector in single precision and two scalars in double.
+fn expand_complex(call: Val, routine: &str, is_single: bool) {
+    let (out, number) = (Emitter::before(call), call.operand(0));
+    let result = match is_single {
+        true => out.call_named(&format!("{routine}f"), &[number], call.ty()),
+        false => out.call_named(routine, &out.unpack(number), out.module.tuple(&call.ty().leaves())),
+    };
+    call.replace_with(out.pack(call.ty(), &mut out.unpack(result).into_iter()));
     call.erase();
 }
 
