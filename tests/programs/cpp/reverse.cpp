@@ -63,7 +63,8 @@ void shadows() {
 void constant_result() {
   double y, dy = 1;
   auto square = [](double x, double *y) { return *y = x * x; };
-  auto [gradients, value] = enzyme::autodiff<ReverseWithPrimal, Const<double>>(square, Active{3.0}, Duplicated{&y, &dy});
+  auto [gradients, value] =
+      enzyme::autodiff<ReverseWithPrimal, Const<double>>(square, Active{3.0}, Duplicated{&y, &dy});
   EXPECT(get<0>(gradients), 6);
   EXPECT(value, 9);
 }
