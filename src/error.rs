@@ -34,6 +34,11 @@ pub enum Problem {
     #[error("floating-point data is reached through a pointer made from an integer. Keep the pointer as a pointer")]
     ForgedPointer,
     #[error(
+        "argument {0} is assumed-shape, allocatable or a pointer, but the hook's implicit interface passes it as bare \
+         data. Write an interface block for the hook, under a name that contains `__enzyme_autodiff` or `__enzyme_fwddiff`"
+    )]
+    BareData(usize),
+    #[error(
         "argument {0} of a procedure with a custom rule can be constant, and the size of the shadow that the rule needs \
          for it is not known. Give that argument a shadow in the hook call"
     )]

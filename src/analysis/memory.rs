@@ -464,7 +464,7 @@ impl Solver<'_> {
             sources.set(Sources::GIVEN, param.is_active);
             sources.set(unsized_foreign, !param.is_active || interface.has_runtime_activity);
             self.object(cell, sources);
-            exclusive_fields.extend(param.has_exclusive_data.then_some(cell));
+            exclusive_fields.extend(param.has_exclusive_data().then_some(cell));
         }
         for (value, &is_active) in self.memory.returns[Program::ROOT].clone().into_iter().zip(&interface.active_results)
         {

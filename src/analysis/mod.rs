@@ -24,6 +24,24 @@ pub struct Param {
     pub is_active: bool,
     /// If the memory that it points at is written, no other parameter or global leads there.
     pub is_exclusive: bool,
-    /// It points at a Fortran descriptor whose data is exclusive too.
-    pub has_exclusive_data: bool,
+    pub passed: Passed,
+}
+
+impl Param {
+    /// Fortran promises for the data of an assumed-shape array what `noalias` says of its descriptor.
+    pub fn has_exclusive_data(self) -> bool {
+        self.is_exclusive && self.passed == Passed::Descriptor
+    }
+}
+
+/// What a Fortran caller is known to pass.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Passed {
+    #[default]
+    Anything,
+    Descriptor,
+    /// Plain numbers, with no descriptor.
+    Data,
+    /// Through an implicit interface, which makes no descriptors, but perhaps a record that starts with one.
+    Implicitly,
 }

@@ -1,5 +1,6 @@
 //! Differentiation. Forward mode is linearization; reverse mode is linearization, then transposition.
 
+mod entry;
 mod linearize;
 mod opaque;
 mod retrace;
@@ -45,6 +46,7 @@ pub fn differentiate(
     options: tape::Options,
 ) -> Result<(), Vec<Fault>> {
     check(program, "lifting");
+    let doubtful = entry::doubtful_descriptors(program, interface)?;
     normalize::normalize(program, interface);
     check(program, "normalizing");
     let memory = Memory::analyse(program, interface);
@@ -54,6 +56,7 @@ pub fn differentiate(
     if options.is_replayed && linearized.has_hidden_shadows {
         return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
     }
+    let described = entry::described(program, interface);
     prune(program);
     check(program, "linearizing");
     if mode != Mode::Forward {
@@ -67,6 +70,7 @@ pub fn differentiate(
         loops::optimise(program);
         check(program, "optimising loops");
     }
+    entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);
     Ok(())
 }
 

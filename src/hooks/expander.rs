@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::kinds::Hook;
 use super::request::Request;
@@ -165,12 +165,31 @@ fn place(location: Option<(String, u32)>) -> String {
 fn describe(lifted: &Lifted, primal: Val, faults: Vec<Fault>) -> Vec<String> {
     let line = |fault: Fault| {
         let (procedure, location) = lifted.locate(fault.origin);
+        let chain = call_chain(primal, &procedure);
+        let through = if chain.is_empty() { chain } else { format!(", which calls {chain}") };
         format!(
-            "cannot differentiate `{}`:\n  {}in `{procedure}`, {}.",
+            "cannot differentiate `{}`{through}:\n  {}in `{procedure}`, {}.",
             demangle(&primal.name()),
             place(location),
             fault.problem
         )
     };
     faults.into_iter().map(line).collect()
+}
+
+/// The shortest chain of calls from `primal` to a procedure, as words.
+fn call_chain(primal: Val, procedure: &str) -> String {
+    let mut callers = IndexMap::from([(primal, primal)]);
+    for next in 0.. {
+        let Some((&function, _)) = callers.get_index(next) else { break };
+        if demangle(&function.name()) == procedure {
+            let chain = std::iter::successors(Some(function), |it| Some(callers[it])).take_while(|&it| it != primal);
+            let names: Vec<String> = chain.map(|it| format!("`{}`", demangle(&it.name()))).collect();
+            return names.into_iter().rev().collect::<Vec<_>>().join(", which calls ");
+        }
+        for callee in function.instructions().into_iter().filter_map(Val::callee).filter(|it| it.has_body()) {
+            callers.entry(callee).or_insert(function);
+        }
+    }
+    String::new()
 }

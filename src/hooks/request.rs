@@ -1,7 +1,7 @@
 //! What a hook call asks for: which function, and what to do with each of its parameters.
 
 use super::operands;
-use crate::analysis::{Interface, Param};
+use crate::analysis::{Interface, Param, Passed};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
 use crate::llvm::{Ty, Val, demangle};
@@ -94,10 +94,15 @@ impl Request {
         let mut params = Vec::new();
         for (index, ((ty, argument), declared)) in self.params().zip(self.declared_types()).enumerate() {
             let is_exclusive = ["noalias", "sret"].iter().any(|name| self.primal.has_attribute(index as u32 + 1, name));
-            // Fortran promises for the data of an assumed-shape array what `noalias` says of its descriptor.
-            let has_exclusive_data = is_exclusive && declared.into_iter().any(Ty::is_descriptor);
-            let leaf =
-                |ty| Param { is_active: self.is_active(argument.activity, ty), is_exclusive, has_exclusive_data };
+            let is_implicit = self.call.is_call_of("f__enzyme_");
+            let passed = match declared.first() {
+                Some(ty) if ty.is_descriptor() => Passed::Descriptor,
+                Some(ty) if is_implicit && ty.innermost().scalar().is_some_and(Type::is_float) => Passed::Data,
+                Some(ty) if ty.innermost().is_struct() => Passed::Anything,
+                _ if is_implicit => Passed::Implicitly,
+                _ => Passed::Anything,
+            };
+            let leaf = |ty| Param { is_active: self.is_active(argument.activity, ty), is_exclusive, passed };
             params.extend(ty.leaves().into_iter().map(leaf));
         }
         let (active_results, has_runtime_activity) = (self.active_results(), self.flags.has_runtime_activity);

@@ -79,6 +79,11 @@ impl Ty {
         })
     }
 
+    /// The type of the elements, if this is an array of any rank.
+    pub fn innermost(self) -> Ty {
+        if self.kind() == LLVMArrayTypeKind { self.member(0).innermost() } else { self }
+    }
+
     pub fn members(self) -> impl Iterator<Item = Ty> {
         (0..self.count().unwrap_or(0)).map(move |index| self.member(index))
     }

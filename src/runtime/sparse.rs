@@ -2,6 +2,7 @@
 
 use super::{Caller, push_node};
 use crate::ir::*;
+use crate::library::fortran::checks::data_bytes;
 
 const BUCKETS: i64 = 1 << 10;
 pub const TABLE_BYTES: i64 = BUCKETS * 8;
@@ -20,21 +21,11 @@ pub fn shadow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 
 /// A whole array is one page, under a negative key.
 pub fn shadow_of_array<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    // Where a Fortran descriptor has the element size, the rank and the first extent, and the size of a dimension.
-    let (descriptor, [element, rank, extents, step]) = (args[1], [8, 20, 32, 24]);
-    let bytes = || {
-        let (rank, element) =
-            (descriptor.at(rank).load(Type::BYTE).resize(Type::INDEX), descriptor.at(element).load(Type::INDEX));
-        let extent = |axis| descriptor.at(rank.like(axis) * step + extents).load(Type::INDEX).max(0);
-        rank.like(
-            rank.builder.repeat(rank.value, &[element.value], |axis, size| vec![(extent(axis) * size[0]).value])[0],
-        )
-    };
-    vec![find(caller, args[0], -(descriptor.load(Type::INDEX) / 8), bytes).value]
+    vec![find(caller, args[0], -(args[1].load(Type::INDEX) / 8), || data_bytes(args[1])).value]
 }
 
 /// The data of the page with that key, which is made if there is none.
-fn find<'a>(caller: Caller<'a>, table: Expr<'a>, key: Expr<'a>, data_bytes: impl FnOnce() -> Expr<'a>) -> Expr<'a> {
+fn find<'a>(caller: Caller<'a>, table: Expr<'a>, key: Expr<'a>, size: impl FnOnce() -> Expr<'a>) -> Expr<'a> {
     let (b, bucket) = (table.builder, table.at((key & (BUCKETS - 1)) * 8));
     let is_other = |page: &[Value]| {
         let check = || vec![table.like(page[0]).at(KEY).load(Type::INDEX).differs(key).value];
@@ -42,7 +33,7 @@ fn find<'a>(caller: Caller<'a>, table: Expr<'a>, key: Expr<'a>, data_bytes: impl
     };
     let found = b.repeat_while(&[bucket.load(Type::Ptr).value], is_other, |page| vec![b.load(Type::Ptr, page[0])])[0];
     let create = || {
-        let bytes = data_bytes() + DATA;
+        let bytes = size() + DATA;
         let page = caller.allocate(bytes);
         b.clear(page.value, bytes.value);
         page.at(KEY).store(key);

@@ -6,16 +6,16 @@ use super::types::*;
 use crate::ir::*;
 
 // The fields after the data's address. The dimensions are followed by the addendum, which names a derived type.
-const ELEMENT_BYTES: i64 = 8;
-const VERSION: i64 = 16;
+pub const ELEMENT_BYTES: i64 = 8;
+pub const VERSION: i64 = 16;
 pub const RANK: i64 = 20;
 pub const CODE: i64 = 21;
 const ATTRIBUTE: i64 = 22;
 const FLAGS: i64 = 23;
-const DIMENSION_BYTES: i64 = 24;
+pub const DIMENSION_BYTES: i64 = 24;
 const ADDENDUM_BYTES: i64 = 16;
 
-const CURRENT_VERSION: i64 = 20240719;
+pub const CURRENT_VERSION: i64 = 20240719;
 const HAS_ADDENDUM: i64 = 1;
 
 /// Where a dimension starts. That after the last is the addendum.

@@ -6,6 +6,7 @@
 mod allocation;
 mod array;
 mod assignment;
+pub mod checks;
 pub mod descriptor;
 mod input;
 mod model;

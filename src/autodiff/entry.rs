@@ -1,0 +1,74 @@
+//! Checks that the hook's caller passes descriptors where the primal expects them, and shadows of the right shape.
+
+use crate::analysis::{Interface, Passed};
+use crate::error::{Fault, Problem};
+use crate::ir::*;
+use crate::library::fortran::checks;
+
+/// The parameters that the primal uses as descriptors and that may not be. It needs the declarations of lifting.
+pub fn doubtful_descriptors(program: &Program, interface: &Interface) -> Result<Vec<usize>, Vec<Fault>> {
+    let mut descriptors = Set::default();
+    program.root().walk(&mut |stmt| match stmt.op {
+        Op::Declare(shape) if checks::is_descriptor(&program.shapes[shape]) => _ = descriptors.insert(stmt.args[0]),
+        Op::Copy if descriptors.contains(&stmt.args[0]) => _ = descriptors.insert(stmt.args[1]),
+        _ => {}
+    });
+    let passed_as = |passed| {
+        let descriptors = &descriptors;
+        let params = program.root().params.iter().zip(&interface.params).enumerate();
+        params.filter(move |(_, (value, param))| param.passed == passed && descriptors.contains(value)).map(|it| it.0)
+    };
+    let faults: Vec<Fault> =
+        passed_as(Passed::Data).map(|at| Problem::BareData(at + 1).at(Origin::default())).collect();
+    if faults.is_empty() { Ok(passed_as(Passed::Implicitly).collect()) } else { Err(faults) }
+}
+
+/// An argument that is a descriptor: its number from one, and the parameters for it and for one of its shadows.
+pub struct Described(usize, Value, Value);
+
+/// Finds the descriptors among the parameters of the linearized root.
+pub fn described(program: &Program, interface: &Interface) -> Vec<Described> {
+    let params = &program.root().params;
+    let active = interface.params.iter().enumerate().filter(|(_, it)| it.is_active);
+    let lanes = active.flat_map(|it| std::iter::repeat_n(it, interface.width)).zip(&params[interface.params.len()..]);
+    let descriptors = lanes.filter(|((_, it), _)| it.passed == Passed::Descriptor);
+    descriptors.map(|((index, _), &shadow)| Described(index + 1, params[index], shadow)).collect()
+}
+
+/// Puts the checks around the finished root. If it `is_whole`, a shadow with other strides is copied in and out.
+pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Described], is_whole: bool) {
+    let (b, root) = (&Builder::new(&program.values), &mut program.functions[Program::ROOT]);
+    let (halts, body) = (root.body.halts(), std::mem::take(&mut root.body));
+    let given: Map<Value, Value> = described.iter().map(|it| (it.2, b.like(it.2))).collect();
+    let params = body.params.iter().map(|param| *given.get(param).unwrap_or(param)).collect();
+    root.body = b.region(Nest::Branch, params, || {
+        doubtful.iter().for_each(|&index| checks::require_descriptor(b.expr(body.params[index]), index + 1));
+        let mut copies = Vec::new();
+        for &Described(number, primal, name) in described {
+            let (primal, shadow) = (b.expr(primal), b.expr(given[&name]));
+            checks::require_same_shape(primal, shadow, number);
+            let adapt = || {
+                if is_whole {
+                    return checks::restride(primal, shadow).map(|it| it.value).to_vec();
+                }
+                b.stop(
+                    "ferrozyme: in this hook the shadow of argument %zu needs that argument's strides.\n",
+                    &[b.index(number as i64)],
+                );
+                vec![shadow.value, b.zero(Type::Ptr)]
+            };
+            let used =
+                b.either(checks::strides_differ(primal, shadow).value, adapt, || vec![shadow.value, b.zero(Type::Ptr)]);
+            b.alias(name, used[0]);
+            copies.extend((is_whole && !halts).then_some((shadow, b.expr(name), used[1])));
+        }
+        body.body.into_iter().for_each(|stmt| b.push(stmt));
+        for (shadow, copy, memory) in copies {
+            shadow.differs(copy).then(|| {
+                checks::copy_elements(shadow, copy);
+                b.emit(Op::Free(Heap::Malloc), &[memory], &[]);
+            });
+        }
+        body.yields
+    });
+}
