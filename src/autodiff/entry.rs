@@ -5,33 +5,33 @@ use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::library::fortran::checks;
 
-/// The parameters that the primal uses as descriptors and that may not be. It needs the declarations of lifting.
-pub fn doubtful_descriptors(program: &Program, interface: &Interface) -> Result<Vec<usize>, Vec<Fault>> {
+/// The positions of the parameters that are descriptors, or that the primal uses so. It needs the declarations that
+/// lifting leaves.
+pub fn descriptors(program: &Program, interface: &Interface) -> Result<Vec<usize>, Vec<Fault>> {
     let mut descriptors = Set::default();
     program.root().walk(&mut |stmt| match stmt.op {
         Op::Declare(shape) if checks::is_descriptor(&program.shapes[shape]) => _ = descriptors.insert(stmt.args[0]),
         Op::Copy if descriptors.contains(&stmt.args[0]) => _ = descriptors.insert(stmt.args[1]),
         _ => {}
     });
-    let passed_as = |passed| {
-        let descriptors = &descriptors;
-        let params = program.root().params.iter().zip(&interface.params).enumerate();
-        params.filter(move |(_, (value, param))| param.passed == passed && descriptors.contains(value)).map(|it| it.0)
-    };
-    let faults: Vec<Fault> =
-        passed_as(Passed::Data).map(|at| Problem::BareData(at + 1).at(Origin::default())).collect();
-    if faults.is_empty() { Ok(passed_as(Passed::Implicitly).collect()) } else { Err(faults) }
+    let passed = |index: usize| interface.params[index].passed;
+    let is_descriptor =
+        |&index: &usize| passed(index) == Passed::Descriptor || descriptors.contains(&program.root().params[index]);
+    let found: Vec<usize> = (0..interface.params.len()).filter(is_descriptor).collect();
+    let bare = found.iter().filter(|&&index| passed(index) == Passed::Data);
+    let faults: Vec<Fault> = bare.map(|index| Problem::BareData(index + 1).at(Origin::default())).collect();
+    if faults.is_empty() { Ok(found) } else { Err(faults) }
 }
 
 /// An argument that is a descriptor: its number from one, and the parameters for it and for one of its shadows.
 pub struct Described(usize, Value, Value);
 
 /// Finds the descriptors among the parameters of the linearized root.
-pub fn described(program: &Program, interface: &Interface) -> Vec<Described> {
+pub fn described(program: &Program, interface: &Interface, positions: &[usize]) -> Vec<Described> {
     let params = &program.root().params;
     let active = interface.params.iter().enumerate().filter(|(_, it)| it.is_active);
     let lanes = active.flat_map(|it| std::iter::repeat_n(it, interface.width)).zip(&params[interface.params.len()..]);
-    let descriptors = lanes.filter(|((_, it), _)| it.passed == Passed::Descriptor);
+    let descriptors = lanes.filter(|((index, _), _)| positions.contains(index));
     descriptors.map(|((index, _), &shadow)| Described(index + 1, params[index], shadow)).collect()
 }
 
@@ -46,7 +46,11 @@ pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Descri
         let mut copies = Vec::new();
         for &Described(number, primal, name) in described {
             let (primal, shadow) = (b.expr(primal), b.expr(given[&name]));
-            checks::require_same_shape(primal, shadow, number);
+            let compare = || {
+                checks::require_same_shape(primal, shadow, number);
+                vec![checks::strides_differ(primal, shadow).value]
+            };
+            let differs = b.either(checks::has_data(primal).value, compare, || vec![b.bool(false)])[0];
             let adapt = || {
                 if is_whole {
                     return checks::restride(primal, shadow).map(|it| it.value).to_vec();
@@ -57,8 +61,7 @@ pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Descri
                 );
                 vec![shadow.value, b.zero(Type::Ptr)]
             };
-            let used =
-                b.either(checks::strides_differ(primal, shadow).value, adapt, || vec![shadow.value, b.zero(Type::Ptr)]);
+            let used = b.either(differs, adapt, || vec![shadow.value, b.zero(Type::Ptr)]);
             b.alias(name, used[0]);
             copies.extend((is_whole && !halts).then_some((shadow, b.expr(name), used[1])));
         }

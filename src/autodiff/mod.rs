@@ -9,10 +9,10 @@ mod shadows;
 mod sweeps;
 mod transpose;
 
-use crate::analysis::Interface;
 use crate::analysis::activity::Activity;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
+use crate::analysis::{Interface, Passed};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::tape::{self, Tape};
@@ -46,7 +46,9 @@ pub fn differentiate(
     options: tape::Options,
 ) -> Result<(), Vec<Fault>> {
     check(program, "lifting");
-    let doubtful = entry::doubtful_descriptors(program, interface)?;
+    let descriptors = entry::descriptors(program, interface)?;
+    let is_doubtful = |&index: &usize| interface.params[index].passed == Passed::Implicitly;
+    let doubtful: Vec<usize> = descriptors.iter().copied().filter(is_doubtful).collect();
     normalize::normalize(program, interface);
     check(program, "normalizing");
     let memory = Memory::analyse(program, interface);
@@ -56,7 +58,7 @@ pub fn differentiate(
     if options.is_replayed && linearized.has_hidden_shadows {
         return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
     }
-    let described = entry::described(program, interface);
+    let described = entry::described(program, interface, &descriptors);
     prune(program);
     check(program, "linearizing");
     if mode != Mode::Forward {

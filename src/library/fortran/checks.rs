@@ -54,43 +54,40 @@ pub fn data_bytes(descriptor: Expr) -> Expr {
     fold_axes(descriptor, [element_bytes(descriptor)], |[size], axis| [size * axis.extent(descriptor)])[0]
 }
 
-/// Stops unless `pointer` is null or leads to a descriptor. `number` counts arguments from one.
-pub fn require_descriptor(pointer: Expr, number: usize) {
-    let (b, message) = (
-        pointer.builder,
-        "ferrozyme: argument %zu of the differentiated procedure is assumed-shape, allocatable or a \
-        pointer, but the hook was given bare data. Write an interface block for the hook.\n",
-    );
-    // Older versions of flang wrote an earlier date.
-    let is_wrong = |version: Expr| (version.less(20180515) | version.greater(CURRENT_VERSION)).value;
-    pointer
-        .differs(0)
-        .then(|| b.when(is_wrong(pointer.at(VERSION).load(Type::I32)), || b.stop(message, &[b.index(number as i64)])));
+/// Its version is a date, and an earlier one from an older flang.
+fn is_genuine(descriptor: Expr) -> Expr {
+    let version = descriptor.at(VERSION).load(Type::I32);
+    !(version.less(20180515) | version.greater(CURRENT_VERSION))
 }
 
-/// Stops if a descriptor has data, and its shadow has another shape or none.
+/// Whether `pointer` leads to a descriptor that describes something.
+pub fn has_data(pointer: Expr) -> Expr {
+    let check = || vec![(is_genuine(pointer) & pointer.load(Type::Ptr).differs(0)).value];
+    pointer.like(pointer.builder.either(pointer.differs(0).value, check, || vec![pointer.builder.bool(false)])[0])
+}
+
+/// Stops unless `pointer` is null or leads to a descriptor. `number` counts arguments from one.
+pub fn require_descriptor(pointer: Expr, number: usize) {
+    const MESSAGE: &str = "ferrozyme: argument %zu of the differentiated procedure is assumed-shape, allocatable or a \
+        pointer, but the hook was given bare data. Write an interface block for the hook.\n";
+    let b = pointer.builder;
+    pointer.differs(0).then(|| (!is_genuine(pointer)).then(|| b.stop(MESSAGE, &[b.index(number as i64)])));
+}
+
+/// Stops if a shadow has no data, or another shape than its primal.
 pub fn require_same_shape<'a>(primal: Expr<'a>, shadow: Expr<'a>, number: usize) {
-    let (b, message) = (
-        primal.builder,
-        "ferrozyme: the shadow of argument %zu does not have that argument's shape. Allocate it to match.\n",
-    );
-    primal.load(Type::Ptr).differs(0).then(|| {
-        let is_empty = shadow.load(Type::Ptr).equals(0);
-        let [differs] =
-            fold_axes(primal, [is_empty], |[differs], it| [differs | it.extent(primal).differs(it.extent(shadow))]);
-        differs.then(|| b.stop(message, &[b.index(number as i64)]));
-    });
+    const MESSAGE: &str =
+        "ferrozyme: the shadow of argument %zu does not have that argument's shape. Allocate it to match.\n";
+    let (b, is_empty) = (primal.builder, shadow.load(Type::Ptr).equals(0));
+    let [differs] =
+        fold_axes(primal, [is_empty], |[any], axis| [any | axis.extent(primal).differs(axis.extent(shadow))]);
+    differs.then(|| b.stop(MESSAGE, &[b.index(number as i64)]));
 }
 
 /// Whether a shadow of the right shape steps through memory differently from its primal.
 pub fn strides_differ<'a>(primal: Expr<'a>, shadow: Expr<'a>) -> Expr<'a> {
     let differs = |axis: Axis<'a>| axis.extent(primal).greater(1) & axis.stride(primal).differs(axis.stride(shadow));
-    let check = || {
-        vec![fold_axes(primal, [primal.like(primal.builder.bool(false))], |[any], axis| [any | differs(axis)])[0].value]
-    };
-    primal.like(
-        primal.builder.either(primal.load(Type::Ptr).differs(0).value, check, || vec![primal.builder.bool(false)])[0],
-    )
+    fold_axes(primal, [primal.like(primal.builder.bool(false))], |[any], axis| [any | differs(axis)])[0]
 }
 
 /// A copy of a shadow that is laid out like its primal, as derivatives assume: its descriptor, and its memory.
