@@ -32,7 +32,7 @@ pub fn split(program: &Program, tape: &Tape, mode: Mode) -> PrimaryMap<Func, Fun
         let frame = b.fresh(Type::Ptr);
         let body = match mode {
             _ if func != Program::ROOT => {
-                if has_second.contains(&func) {
+                if has_second.contains(&func) && mode != Mode::Split(Half::Record) {
                     let body = b.region(Nest::Branch, [vec![frame], inputs.clone()].concat(), || sweep(frame));
                     seconds.push(Function { name: format!("{}.second", function.name), body, ..*function });
                 }

@@ -100,7 +100,7 @@ impl Fit {
         })
     }
 
-    /// Replaces `call` with the struct of type `natural` that `scalars` make.
+    /// Replaces the uses of `call` with the struct of type `natural` that `scalars` make.
     pub fn deliver(self, out: &Emitter, call: Val, natural: Ty, scalars: Vec<Val>) {
         let (declared, whole) = (call.ty(), || out.pack(natural, &mut scalars.iter().copied()));
         let result = match self {
@@ -115,6 +115,5 @@ impl Fit {
         if !declared.is_void() {
             call.replace_with(result);
         }
-        call.erase();
     }
 }

@@ -84,12 +84,13 @@ pub fn is_involved(module: Module) -> bool {
 /// Reads and removes the registrations. Returns the errors.
 pub fn consume(module: Module) -> Vec<String> {
     let mut errors = Vec::new();
+    let mut note = |outcome: Result<(), String>, what: &str, place: Val| {
+        errors.extend(outcome.err().map(|problem| format!("{what} `{}`: {problem}", demangle(&place.name()))));
+    };
     for variable in variables(module) {
         let given = variable.initializer().map(entries).unwrap_or_default();
-        let outcome = register(variable, registration(variable).expect("only registrations are listed"), &given);
-        errors.extend(
-            outcome.err().map(|problem| format!("the registration `{}`: {problem}", demangle(&variable.name()))),
-        );
+        let kind = registration(variable).expect("only registrations are listed");
+        note(register(variable, kind, &given), "the registration", variable);
         variable.discard();
     }
     for (target, text) in annotations(module) {
@@ -99,16 +100,11 @@ pub fn consume(module: Module) -> Vec<String> {
             _ if text == "nofree" => register(target, Registration::NoFree, &[target]),
             _ => Ok(()),
         };
-        errors
-            .extend(outcome.err().map(|problem| format!("the attribute on `{}`: {problem}", demangle(&target.name()))));
+        note(outcome, "the attribute on", target);
     }
     let hooks = module.functions().into_iter().filter(|&function| Hook::of(function) == Some(Hook::FunctionLike));
     for call in hooks.flat_map(Val::calls) {
-        errors.extend(
-            like_call(call)
-                .err()
-                .map(|problem| format!("enzyme_function_like in `{}`: {problem}", demangle(&call.function().name()))),
-        );
+        note(like_call(call), "enzyme_function_like in", call.function());
         call.without_unwinding().erase();
     }
     errors
@@ -196,10 +192,8 @@ fn like_call(call: Val) -> Result<(), String> {
     let [function, tag] = kinds::operands(call)[..] else { return Err("it takes a function and a tag".into()) };
     let (function, _) = operands::procedure(function).ok_or("the first argument must be a function")?;
     let name = markers::name(tag).and_then(|name| name.strip_prefix("math_").map(String::from));
-    like(
-        function,
-        &name.ok_or("the second argument must be a variable that is bound to a name such as enzyme_math_sin")?,
-    )
+    let name = name.ok_or("the second argument must be a variable that is bound to a name such as enzyme_math_sin")?;
+    like(function, &name)
 }
 
 /// Makes every global constant that has no marked shadow.
@@ -212,9 +206,8 @@ pub fn protect(module: Module) {
     let mut kept = IndexSet::new();
     for function in module.functions().into_iter().filter(|&it| rules::is_registered(it) && it.label(FORMER).is_none())
     {
-        let routines =
-            [AUGMENT, GRADIENT, DERIVATIVE, SPLIT_DERIVATIVE, RELEASER].map(|name| function.attachment(name));
-        kept.extend(routines.into_iter().flatten().flatten().chain([function]));
+        let names = [AUGMENT, GRADIENT, DERIVATIVE, SPLIT_DERIVATIVE, RELEASER];
+        kept.extend(names.into_iter().filter_map(|name| routine(function, name)).chain([function]));
         let has = |name| function.has_attribute(FUNCTION, name);
         let words = [
             ("internal", function.is_internal()),

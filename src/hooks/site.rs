@@ -123,6 +123,7 @@ pub fn replace(request: &Request, derivative: Val) {
     ];
     let scalars = all.into_iter().filter(|(is_wanted, _)| *is_wanted).flat_map(|(_, scalars)| scalars).collect();
     fit(request).expect("checked before differentiating").deliver(out, request.call, natural_type(request), scalars);
+    request.call.erase();
 }
 
 /// The derivative's arguments, in the order that `autodiff::differentiate` describes.

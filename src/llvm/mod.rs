@@ -1,5 +1,6 @@
 //! Everything that touches LLVM IR: safe handles, and the way into and out of our own IR.
 
+mod adapters;
 mod dispatch;
 mod emitter;
 pub mod intel;

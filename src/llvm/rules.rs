@@ -1,8 +1,6 @@
-//! Wraps the routines of a user's rule in functions of plain scalars, as `ir::Rule` describes them.
+//! What the user has said about a function or a global, as its attributes and metadata spell it.
 
-use super::usage::Usage;
-use super::{Emitter, Opcode, Ty, Val, demangle};
-use crate::autodiff::{Half, Mode};
+use super::{Emitter, Opcode, Val};
 use crate::ir::{Op, Type};
 use crate::library::math::Math;
 use crate::runtime::Routine;
@@ -23,8 +21,16 @@ pub const RELEASED: &str = "enzyme_released";
 
 /// Whether calls of `function` must stay calls until they are differentiated.
 pub fn is_registered(function: Val) -> bool {
-    [MATH, INACTIVE, ALLOCATOR, RELEASED].iter().any(|name| function.label(name).is_some())
-        || [AUGMENT, DERIVATIVE].iter().any(|name| function.attachment(name).is_some())
+    [MATH, INACTIVE, ALLOCATOR, RELEASED].iter().any(|name| function.label(name).is_some()) || has_rule(function)
+}
+
+fn has_rule(function: Val) -> bool {
+    [AUGMENT, DERIVATIVE].iter().any(|name| routine(function, name).is_some())
+}
+
+/// The routine that the metadata `name` gives `function`.
+pub fn routine(function: Val, name: &str) -> Option<Val> {
+    function.attachment(name)?.first().map(|routine| routine.stripped())
 }
 
 /// The mathematical function of that name, in either precision.
@@ -34,8 +40,7 @@ pub fn math(name: &str) -> Option<Math> {
 
 /// Whether the derivative of `function` may come from somewhere other than its body.
 pub fn has_given_derivative(function: Val) -> bool {
-    let has_rule = [AUGMENT, DERIVATIVE].iter().any(|name| function.attachment(name).is_some());
-    has_rule || function.label(MATH).is_some() || !function.has_body() && math(&function.name()).is_some()
+    has_rule(function) || function.label(MATH).is_some() || !function.has_body() && math(&function.name()).is_some()
 }
 
 /// A function that only calls `function`, as rules apply to calls.
@@ -56,268 +61,6 @@ pub fn detach_inactive_stores(function: Val) {
         if base.is_some_and(|it| it.attachment(INACTIVE).is_some()) && value.ty().scalar().is_some_and(Type::is_float) {
             let name = format!("{}{:?}.{}", Routine::PLACEHOLDER, Op::Detach, value.ty());
             store.set_operand(0, Emitter::before(store).call_named(&name, &[value], value.ty()));
-        }
-    }
-}
-
-pub struct Adapters {
-    pub first: Val,
-    pub second: Option<Val>,
-    pub tape: Vec<Type>,
-    pub extents: Vec<Option<i64>>,
-    pub is_allocator: bool,
-}
-
-/// The rule that `function` has for `mode`, if any. `model` says how to compile the adapters.
-pub fn adapt(function: Val, mode: Mode, model: Val) -> Result<Option<Adapters>, String> {
-    let routine = |name| function.attachment(name).and_then(|members| members.first().map(|it| it.stripped()));
-    let second = routine(if mode == Mode::Split(Half::Forward) { SPLIT_DERIVATIVE } else { GRADIENT });
-    let first = routine(if mode == Mode::Forward { DERIVATIVE } else { AUGMENT });
-    let is_allocator = function.label(ALLOCATOR).or(function.label(RELEASED)).is_some();
-    let has_rule = first.is_some() && (second.is_some() || mode != Mode::Reverse);
-    if !has_rule && !is_allocator {
-        return Ok(None);
-    }
-    let types = function.params().into_iter().map(|param| param.ty()).chain([function.value_type().result()]);
-    if types.filter(|ty| !ty.is_void()).any(|ty| ty.scalar().is_none()) {
-        return Err(format!(
-            "`{}` has a custom rule, so it must take and return scalars and pointers",
-            demangle(&function.name())
-        ));
-    }
-    let params = function.params().iter().flat_map(|param| param.ty().leaves()).collect();
-    let adapter = Adapter { function, model, mode, params, result: function.value_type().result().scalar() };
-    match first.filter(|_| has_rule) {
-        Some(first) => adapter.derivative(first, second).map(Some),
-        None => Ok(Some(adapter.allocator())),
-    }
-}
-
-struct Adapter {
-    function: Val,
-    model: Val,
-    mode: Mode,
-    params: Vec<Type>,
-    result: Option<Type>,
-}
-
-/// The parameters of an adapter.
-struct Given {
-    primals: Vec<Val>,
-    /// One for each primal, except that floats have none in a first sweep or a reverse one.
-    companions: Vec<Option<Val>>,
-    /// What the first half returned, and then the seed.
-    rest: Vec<Val>,
-}
-
-impl Given {
-    /// Each primal followed by its companion, as the user's routines take them.
-    fn paired(&self) -> Vec<Val> {
-        self.primals
-            .iter()
-            .zip(&self.companions)
-            .flat_map(|(&primal, &other)| [Some(primal), other])
-            .flatten()
-            .collect()
-    }
-}
-
-impl Adapter {
-    fn floats(&self) -> Vec<Type> {
-        self.params.iter().copied().filter(|ty| ty.is_float()).collect()
-    }
-
-    /// The result and its companion.
-    fn first_results(&self) -> Vec<Type> {
-        let has_companion = |&ty: &Type| ty == Type::Ptr || ty.is_float() && self.mode == Mode::Forward;
-        self.result.into_iter().chain(self.result.filter(has_companion)).collect()
-    }
-
-    fn define(
-        &self,
-        rest: Option<&[Type]>,
-        results: &[Type],
-        body: impl FnOnce(&Emitter, Given) -> Result<Vec<Val>, String>,
-    ) -> Result<Val, String> {
-        let (module, is_forward) = (self.function.module(), self.mode == Mode::Forward);
-        let takes_tangents_last = rest.is_some() && self.mode == Mode::Split(Half::Forward);
-        let has_early_companion = |ty: &&Type| is_forward || !ty.is_float();
-        let late = self.floats().into_iter().filter(|_| takes_tangents_last);
-        let types = self.params.iter().chain(self.params.iter().filter(has_early_companion)).chain(rest.unwrap_or(&[]));
-        let types: Vec<Ty> = types.copied().chain(late).map(|ty| module.ty(ty)).collect();
-        let adapter = module
-            .add_function(&format!("{}.rule", self.function.name()), module.tuple(results).returning(&types, false));
-        adapter.make_internal();
-
-        let mut values = adapter.params();
-        let mut tangents =
-            values.split_off(values.len() - if takes_tangents_last { self.floats().len() } else { 0 }).into_iter();
-        let mut values = values.into_iter();
-        let primals = values.by_ref().take(self.params.len()).collect();
-        let companions = self
-            .params
-            .iter()
-            .map(|ty| if has_early_companion(&ty) { values.next() } else { tangents.next() })
-            .collect();
-        let out = Emitter::start(adapter, self.model);
-        let results = body(&out, Given { primals, companions, rest: values.collect() });
-        results.map(|results| out.finish(&results)).map(|()| adapter).inspect_err(|_| adapter.erase())
-    }
-
-    /// Calls one of the user's routines, which may take the tape after `args`, and splits up what it returns.
-    fn call(&self, out: &Emitter, routine: Val, mut args: Vec<Val>, tape: Option<&[Val]>) -> Result<Val, String> {
-        let skipped = usize::from(routine.has_attribute(1, "sret"));
-        let params: Vec<Ty> = routine.params()[skipped..].iter().map(|param| param.ty()).collect();
-        let wanted = args.iter().map(|arg| arg.ty().to_string()).collect::<Vec<_>>().join(", ");
-        if let Some(tape) = tape.filter(|_| params.len() > args.len()) {
-            let is_in_memory = routine.has_attribute((skipped + params.len()) as u32, "byval");
-            args.extend(pass_tape(out, tape, &params[args.len()..], is_in_memory));
-        }
-        if !args.iter().map(|arg| arg.ty()).eq(params.iter().copied()) {
-            let tape = match tape {
-                Some([_, ..]) => ", and optionally the tape",
-                Some([]) => ". The augmented routine returns no tape",
-                None => "",
-            };
-            return Err(self.blame(routine, format!("has the wrong parameters. It must take ({wanted}){tape}")));
-        }
-        Ok(out.call_faithfully(routine, &args))
-    }
-
-    fn derivative(&self, first: Val, second: Option<Val>) -> Result<Adapters, String> {
-        let returned = first.attribute_type(1, "sret").unwrap_or(first.value_type().result());
-        let (own, members) = (self.function.value_type().result(), returned.members().collect::<Vec<_>>());
-        let value_count = own.leaf_count();
-        // How many of the scalars that it returns are the tape, and whether the value follows them.
-        let (tape_count, has_value) = match members[..] {
-            _ if self.mode == Mode::Forward => (0, returned.leaf_count() > value_count),
-            _ if returned == own => (0, true),
-            [left, right] if left == right && value_count > 0 => (0, true),
-            [tape, _] | [tape, _, _] if value_count > 0 => (tape.leaf_count(), true),
-            _ => (returned.leaf_count(), false),
-        };
-        let (tape, results) = (returned.leaves()[..tape_count].to_vec(), self.first_results());
-        let first_adapter = self.define(None, &[&results[..], &tape].concat(), |out, given| {
-            let mut scalars = out.unpack(self.call(out, first, given.paired(), None)?);
-            let mut values = scalars.split_off(tape_count);
-            if !has_value && value_count > 0 {
-                values.insert(0, out.call_faithfully(self.function, &given.primals));
-            }
-            values.extend(values.first().copied());
-            values.truncate(results.len());
-            self.fit(first, [values, scalars].concat(), &[&results[..], &tape].concat())
-        })?;
-
-        let is_forward = self.mode == Mode::Split(Half::Forward);
-        let seed = self.result.filter(|ty| ty.is_float());
-        let outputs = if is_forward { Vec::from_iter(seed) } else { self.floats() };
-        let inputs: Vec<Type> = results.iter().chain(&tape).copied().chain(seed.filter(|_| !is_forward)).collect();
-        let second_adapter = match (self.mode, second) {
-            (Mode::Forward, _) => None,
-            (Mode::Split(Half::Record), _) => Some(first_adapter),
-            (_, None) => {
-                return Err(format!(
-                    "the rule of `{}` has no second half for this hook",
-                    demangle(&self.function.name())
-                ));
-            }
-            (_, Some(second)) => Some(self.define(Some(&inputs), &outputs, |out, given| {
-                let (tape, seed) = given.rest[results.len()..].split_at(tape.len());
-                let mut scalars = out.unpack(self.call(out, second, [&given.paired(), seed].concat(), Some(tape))?);
-                scalars.drain(..if is_forward { scalars.len().saturating_sub(outputs.len()) } else { 0 });
-                self.fit(second, scalars, &outputs)
-            })?),
-        };
-        Ok(Adapters {
-            first: first_adapter,
-            second: second_adapter,
-            tape,
-            extents: self.extents(first, second),
-            is_allocator: false,
-        })
-    }
-
-    fn fit(&self, routine: Val, scalars: Vec<Val>, types: &[Type]) -> Result<Vec<Val>, String> {
-        let fits = scalars.iter().flat_map(|scalar| scalar.ty().leaves()).eq(types.iter().copied());
-        let wanted = self.function.module().tuple(types);
-        fits.then_some(scalars).ok_or_else(|| self.blame(routine, format!("must return {wanted}")))
-    }
-
-    fn blame(&self, routine: Val, problem: String) -> String {
-        format!("`{}`, a rule for `{}`, {problem}", demangle(&routine.name()), demangle(&self.function.name()))
-    }
-
-    fn extents(&self, first: Val, second: Option<Val>) -> Vec<Option<i64>> {
-        let of = |routine: Val, has_tangents: bool| -> Vec<Option<i64>> {
-            let mut usages = Usage::of(routine).into_iter().skip(routine.has_attribute(1, "sret").into());
-            self.params.iter().map(|ty| usages.nth((has_tangents || !ty.is_float()).into())?.extent).collect()
-        };
-        let extents = of(first, self.mode == Mode::Forward);
-        let Some(second) = second.filter(|_| self.mode != Mode::Forward) else { return extents };
-        let pairs = extents.into_iter().zip(of(second, self.mode == Mode::Split(Half::Forward)));
-        pairs.map(|(left, right)| Some(left?.max(right?))).collect()
-    }
-
-    /// Makes or releases the shadow of a block, which is a second, zeroed one. Under a tape it is released when the
-    /// reverse sweep passes its allocation.
-    fn allocator(&self) -> Adapters {
-        let number = |name| self.function.label(name).and_then(|text| text.parse::<usize>().ok());
-        let results = self.first_results();
-        let first = self.define(None, &results, |out, Given { mut primals, companions, .. }| {
-            if let Some(size) = number(ALLOCATOR) {
-                let shadow = out.call_faithfully(self.function, &primals);
-                out.fill(shadow, out.module.ty(Type::BYTE).zero(), primals[size]);
-                return Ok(vec![shadow; 2]);
-            }
-            if let Some(block) = number(RELEASED).filter(|_| self.mode == Mode::Forward) {
-                primals[block] = companions[block].expect("a pointer has a shadow");
-                out.call_faithfully(self.function, &primals);
-            }
-            Ok(results.iter().map(|&ty| out.module.ty(ty).zero()).collect())
-        });
-        let is_forward = self.mode == Mode::Split(Half::Forward);
-        let outputs = if is_forward { Vec::new() } else { self.floats() };
-        let second = (self.mode != Mode::Forward).then(|| {
-            self.define(Some(&results), &outputs, |out, given| {
-                let releaser = self.function.attachment(RELEASER).and_then(|it| it.first().copied());
-                if let Some(releaser) = releaser.filter(|_| !is_forward) {
-                    let text = self.function.label(RELEASE_ARGUMENTS).unwrap_or_default();
-                    let pick =
-                        |index: &str| index.trim().parse::<usize>().map_or(given.rest[1], |it| given.primals[it]);
-                    out.call_faithfully(releaser, &text.split(',').map(pick).collect::<Vec<_>>());
-                }
-                Ok(outputs.iter().map(|&ty| out.module.ty(ty).zero()).collect())
-            })
-        });
-        let defined = |adapter: Result<Val, String>| adapter.expect("these bodies cannot fail");
-        Adapters {
-            first: defined(first),
-            second: second.map(defined),
-            tape: Vec::new(),
-            extents: vec![None; self.params.len()],
-            is_allocator: true,
-        }
-    }
-}
-
-/// The scalars of a tape as parameters of the types `wanted`, or nothing if they cannot be that.
-fn pass_tape(out: &Emitter, tape: &[Val], wanted: &[Ty], is_in_memory: bool) -> Vec<Val> {
-    let (module, wanted) = (out.module, out.module.structure(wanted));
-    let held = module.structure(&tape.iter().map(|scalar| scalar.ty()).collect::<Vec<_>>());
-    let whole = out.pack(held, &mut tape.iter().copied());
-    match tape {
-        [] if wanted.leaves() == [Type::Ptr] && !is_in_memory => vec![wanted.member(0).zero()],
-        [] => Vec::new(),
-        _ if is_in_memory => {
-            let memory = out.temporary(held);
-            out.store(memory, whole);
-            vec![memory]
-        }
-        // The C ABI rounds a small struct up to whole registers.
-        _ if module.size_of(wanted) >= module.size_of(held) + 8 => Vec::new(),
-        _ => {
-            let mut scalars = out.unpack(out.through_memory(whole, wanted)).into_iter();
-            wanted.members().map(|ty| out.pack(ty, &mut scalars)).collect()
         }
     }
 }

@@ -28,6 +28,7 @@ unsafe extern "C" {
     fn ferrozyme_inline_call(call: LLVMValueRef) -> bool;
     fn ferrozyme_run_function_passes(function: LLVMValueRef, pipeline: *const std::ffi::c_char) -> bool;
     fn ferrozyme_split_call(call: LLVMValueRef, value: LLVMValueRef, constant: LLVMValueRef) -> LLVMValueRef;
+    fn ferrozyme_unwind_like(call: LLVMValueRef, model: LLVMValueRef);
     fn ferrozyme_drop_unwinding(call: LLVMValueRef) -> LLVMValueRef;
     fn ferrozyme_mark_parallel(body: LLVMBasicBlockRef);
     fn ferrozyme_is_broken(function: LLVMValueRef) -> bool;
@@ -374,6 +375,11 @@ impl Val {
     /// Gives a call a twin that runs instead of it when `value` is `constant`, and returns the twin.
     pub fn split_call(self, value: Val, constant: Val) -> Val {
         Val(unsafe { ferrozyme_split_call(self.0, value.0, constant.0) })
+    }
+
+    /// Replaces this call, which comes before the invoke `model` in its block, with one that unwinds as that does.
+    pub fn unwind_like(self, model: Val) {
+        unsafe { ferrozyme_unwind_like(self.0, model.0) }
     }
 
     /// This call, or a plain call that replaces this invoke.

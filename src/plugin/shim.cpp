@@ -142,6 +142,14 @@ CallBase *ferrozyme_split_call(CallBase *call, Value *value, Value *constant) {
   return &twin;
 }
 
+// Makes a call that comes before `model` in its block unwind to where that does.
+void ferrozyme_unwind_like(CallInst *call, InvokeInst *model) {
+  BasicBlock *block = call->getParent(), *handler = model->getUnwindDest();
+  changeToInvokeAndSplitBasicBlock(call, handler);
+  for (PHINode &phi : handler->phis())
+    phi.addIncoming(phi.getIncomingValueForBlock(model->getParent()), block);
+}
+
 CallBase *ferrozyme_drop_unwinding(CallBase *call) {
   auto *invoke = dyn_cast<InvokeInst>(call);
   return invoke ? changeToCall(invoke) : call;

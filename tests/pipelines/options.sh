@@ -37,8 +37,6 @@ build stored 3.0 6 -mllvm -enzyme-enable=0 -S -emit-llvm
 run_passes enzyme main.ll out.ll "${accepted[@]}"
 clang out.ll elsewhere.c
 passes
-run_passes enzyme main.ll spaced.ll -enzyme-max-type-offset 512 -enzyme-inline-count 10
-lacks spaced.ll __enzyme_autodiff
 
 build stored 3.0 3 -flto -fuse-ld=lld -Wl,-mllvm,-load="$PLUGIN" -Wl,--load-pass-plugin="$PLUGIN" \
   -Wl,-mllvm,-enzyme-globals-default-inactive

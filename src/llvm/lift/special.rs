@@ -8,6 +8,7 @@ use crate::analysis::classes::Sources;
 use crate::error::Problem;
 use crate::ir::*;
 use crate::library::{Effects, Reach};
+use crate::llvm::adapters::adapt;
 use crate::llvm::rules::{self, INACTIVE, MATH};
 use crate::llvm::usage::Usage;
 use crate::llvm::{Val, hinted_type};
@@ -51,7 +52,7 @@ impl Lifter<'_, '_> {
 
     fn with_rule(&mut self, call: Val, callee: Val) -> Option<Vec<Value>> {
         let (mode, model) = (self.tables.policy.mode, self.tables.origins[Origin::default()]);
-        let adapters = rules::adapt(callee, mode, model).map_err(|message| self.fault(message)).ok()??;
+        let adapters = adapt(callee, mode, model).map_err(|message| self.fault(message)).ok()??;
         if call.called_type() != callee.value_type() {
             self.fault("this call does not match the procedure that has the custom rule".into());
             return None;

@@ -37,7 +37,23 @@ static double guarded(double x, int n) {
   }
 }
 
+template <class... T> void __enzyme_batch(void *, T...);
+template <class... T> double __enzyme_call_inactive(void *, T...);
+extern int enzyme_width;
+static int attempts(double x, double y, double z) {
+  int count = 0;
+  try {
+    count++, __enzyme_batch((void *)checked, enzyme_width, 2, x, y, 1, 1);
+    count++, count += __enzyme_call_inactive((void *)checked, z, 1);
+  } catch (const std::range_error &) {
+    return -count;
+  }
+  return count;
+}
+
 int main() {
+  EXPECT(attempts(200, 1, 1) + attempts(1, 200, 1), -2);
+  EXPECT(attempts(1, 1, 200), -2), EXPECT(attempts(1, 1, 3), 11);
   EXPECT(gradient(cube, 2.0), 12);
   EXPECT(gradient(product, enzyme_const, 2.0, enzyme_out, 3.0), 2);
   EXPECT(gradient(product, enzyme_out, 2.0, enzyme_const, 3.0), 3);

@@ -44,7 +44,20 @@ static double twice(double x) { return slope__enzyme_autodiff(once, x); }
 static double sum(double x, double y) { return x + y; }
 static double confusing(double x) { return x * slope__enzyme_fwddiff(sum, enzyme_const, x, 1.0, 1.0); }
 
+// The inner hook may be of any kind.
+extern int enzyme_width;
+typedef struct { double a, b; } Pair;
+Pair __enzyme_batch(void *, ...), pair__enzyme_fwddiff(void *, ...);
+void *__enzyme_augmentfwd(void *, ...);
+double __enzyme_reverse(void *, ...);
+static double others(double x) {
+  Pair batch = __enzyme_batch(once, enzyme_width, 2, x, -x), lanes = pair__enzyme_fwddiff(fifth, enzyme_width, 2, x, 1.0, 2.0);
+  return batch.b + lanes.b + __enzyme_reverse(fifth, x, 4.0, __enzyme_augmentfwd(fifth, x));
+}
+
 int main(void) {
+  EXPECT(slope__enzyme_autodiff(others, 2.0), 7 * 160);
+  EXPECT(pair__enzyme_fwddiff(others, enzyme_width, 2, 2.0, 1.0, 2.0).b, 14 * 160);
   CHECK(by__enzyme_fwddiff);
   CHECK(by__enzyme_autodiff);
   EXPECT(slope__enzyme_fwddiff(forward, 4.0, 1.0), 28.75), EXPECT(slope__enzyme_autodiff(forward, 4.0), 28.75);

@@ -7,6 +7,8 @@ typedef struct { double a, b; } Pair;
 double slope__enzyme_autodiff(void *, ...);
 Pair pair__enzyme_autodiff(void *, ...);
 float single__enzyme_autodiff(void *, float, float);
+double __enzyme_reverse(void *, ...);
+void *__enzyme_augmentfwd(void *, ...);
 int firsts, seconds;
 
 // The function's own type: a value and no tape.
@@ -92,12 +94,24 @@ double lgamma_first(double x) { return lgamma(x); }
 double lgamma_second(double x, double seed) { return 17 * seed; }
 RULE(lgamma);
 
+// A result that comes in memory is one more pointer.
+typedef struct { double at[3]; } Vector;
+Vector spread(double x) { return (Vector){{x, x, x}}; }
+void spread_first(Vector *v, Vector *dv, double x) { *v = spread(x); }
+double spread_second(Vector *v, Vector *dv, double x) {
+  double gradient = 7 * dv->at[1];
+  return *dv = (Vector){{0}}, gradient;
+}
+RULE(spread);
+
 static const double weights[] = {1, 2, 3};
 double in_loop(double x, int n) {
   double sum = 0;
   for (int i = 1; i <= n; i++) sum += i % 2 ? plain(x * i) : taped(x, i, 1);
   return sum;
 }
+double recursive(double x, int n) { return n ? triple(recursive(x, n - 1)) : x; }
+double of_spread(double x) { return 2 * spread(x).at[1]; }
 double unused(double x) { return plain(x), x; }
 double of_triple(double x) { return triple(x) * triple(x); }
 double of_next(double *x) { return *next(x) * *next(x); }
@@ -129,6 +143,9 @@ int main(void) {
   EXPECT(both.a, 8);
   EXPECT(both.b, 5);
   EXPECT(slope__enzyme_autodiff(of_triple, 2.0), 66);
+  EXPECT(slope__enzyme_autodiff(of_spread, 2.0), 14);
+  void *tape = __enzyme_augmentfwd(recursive, 2.0, 2);
+  EXPECT(__enzyme_reverse(recursive, 2.0, 2, 1.0, tape), 121);
   EXPECT(slope__enzyme_autodiff(of_lone, 2.0), 104);
   EXPECT(slope__enzyme_autodiff(of_lgamma, 2.5), 34);
   EXPECT(single__enzyme_autodiff(of_single, 2, 5), 23);
