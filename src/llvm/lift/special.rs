@@ -16,7 +16,7 @@ use crate::llvm::{Val, hinted_type};
 impl Lifter<'_, '_> {
     pub(super) fn special_call(&mut self, call: Val, callee: Val, args: &[Value]) -> Option<Vec<Value>> {
         if let Some(ty) = hinted_type(callee) {
-            self.declare(*args.first()?, self.tables.module.ty(ty));
+            self.hint(*call.arguments().first()?, ty, call.function());
             return Some(call.ty().leaves().into_iter().map(|ty| self.b.zero(ty)).collect());
         }
         match callee {
@@ -26,6 +26,29 @@ impl Lifter<'_, '_> {
             _ if !callee.is_function() => self.dispatch(call, callee, args),
             _ => self.with_rule(call, callee).or_else(|| self.like_math(call, callee, args)),
         }
+    }
+
+    /// Hints of several types about one object describe a record. Otherwise the object is an array.
+    fn hint(&mut self, pointer: Val, ty: Type, function: Val) {
+        let module = self.tables.module;
+        let base = pointer.base_and_offset(module).0;
+        let run = |call: Val| {
+            let (ty, args) = (hinted_type(call.callee()?)?, call.arguments());
+            let (start, offset) = args.first()?.base_and_offset(module);
+            let ty = if ty.is_int() { Type::I32 } else { ty };
+            let count = args.get(1).and_then(|bytes| bytes.as_int()).map_or(1, |bytes| (bytes / ty.bytes()).max(1));
+            (start == base && offset >= 0).then_some(Run { offset, ty, count })
+        };
+        let mut runs: Vec<Run> = function.instructions().into_iter().filter_map(run).collect();
+        runs.sort_by_key(|run| run.offset);
+        runs.dedup_by(|next, last| next.offset < last.end());
+        if runs.windows(2).all(|pair| pair[0].ty == pair[1].ty) {
+            let pointer = self.scalar(pointer);
+            return self.declare(pointer, module.ty(ty));
+        }
+        let bytes = (runs[runs.len() - 1].end() + 7) & -8;
+        let shape = self.tables.shapes.push(Layout { bytes, runs, ..Layout::default() });
+        self.b.emit(Op::Declare(shape), &[self.scalar(base)], &[]);
     }
 
     pub(super) fn inactive(&mut self, call: Val, callee: Val) -> Vec<Value> {

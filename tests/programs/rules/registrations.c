@@ -54,6 +54,10 @@ double pooled(double x) {
 
 void copy(void *to, void *from, long bytes) { __enzyme_double(from, 8), memcpy(to, from, bytes); }
 void copy_floats(void *to, void *from, long bytes) { __enzyme_float(from, -1), memcpy(to, from, bytes); }
+void copy_record(char *to, char *from) {
+  __enzyme_float(from, 8), __enzyme_double(from + 8), __enzyme_integer(from + 16, 8);
+  memcpy(to, from, 24);
+}
 typedef struct { long count; double *data; } Vector;
 double first(Vector *v) { return __enzyme_integer(&v->count), __enzyme_pointer(&v->data), v->count * v->data[0]; }
 
@@ -84,6 +88,11 @@ int main(void) {
   floats[5] = 3, floats[7] = 1;
   __enzyme_autodiff(copy_floats, floats, floats + 4, floats + 2, floats + 6, 8L);
   EXPECT(floats[7], 4);
+  struct { float a[2]; double b; long n; } *records = calloc(4, sizeof *records);
+  records[1].a[1] = 2, records[1].b = 3, records[1].n = 7, records[3].a[1] = records[3].b = 1;
+  char *untyped = (char *)records;
+  __enzyme_autodiff(copy_record, untyped, untyped + 24, untyped + 48, untyped + 72);
+  EXPECT(records[3].a[1], 3), EXPECT(records[3].b, 4), EXPECT(records[3].n, 0);
   Vector v = {3, heap}, dv = {0, heap + 4};
   __enzyme_autodiff(first, &v, &dv);
   EXPECT(heap[4], 3);
