@@ -17,6 +17,7 @@ fn main() {
     if llvm_config(&["--version"]).as_str() < "22" {
         println!("cargo::rustc-cfg=llvm_before_22");
     }
+    println!("cargo::rustc-env=LLVM_INCLUDE_DIR={}", llvm_config(&["--includedir"]));
     let mut shim = cc::Build::new();
     shim.cpp(true).std("c++17").debug(false).flag("-isystem").flag(llvm_config(&["--includedir"]));
     for flag in llvm_config(&["--cxxflags"]).split(' ').filter(|flag| flag.starts_with("-D") || flag.starts_with("-f"))

@@ -262,6 +262,7 @@ impl Tracer<'_> {
             Op::Cast(Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::ToUnsigned) => {}
             Op::Math(math) if math.is_flat() => {}
             op if op.is_pure() => self.values(args, &vec![results[0]; args.len()]),
+            Op::Load if memory.loads_fragment(stmt) => self.edge(Node::Floats(stmt.class), Node::Value(results[0])),
             Op::Load => self.content(stmt).into_iter().for_each(|it| self.edge(it, Node::Value(results[0]))),
             Op::Store if !self.program.values.is_constant(args[1]) => match self.content(stmt) {
                 Some(Node::Floats(class)) if self.overlapping.contains(&class) => {

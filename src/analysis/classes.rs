@@ -138,6 +138,12 @@ impl Classes {
         &mut self.nodes[class]
     }
 
+    pub fn add_object(&mut self, cell: Cell, sources: Sources) {
+        let node = self.node_mut(cell);
+        node.sources |= sources;
+        node.objects += 1;
+    }
+
     pub fn content(&self, cell: Cell) -> Content {
         let cell = self.find(cell);
         self.nodes[cell.class].fields.get(&cell.offset).copied().unwrap_or_default()

@@ -10,6 +10,7 @@ use num_integer::Integer;
 use super::Interface;
 use super::classes::{Cell, Classes, Content, Sources};
 use super::poly::Polys;
+use super::strides::Strides;
 use crate::ir::*;
 use crate::library::Reach;
 use crate::runtime::Routine;
@@ -23,7 +24,9 @@ pub struct Memory {
     /// Integers that are computed with, rather than just moved.
     numbers: Set<Value>,
     /// The fields that are the addresses in descriptors of allocatables.
-    owners: Set<(Class, i64)>,
+    pub(super) owners: Set<(Class, i64)>,
+    /// Integers that are joined with others into something wider.
+    fragments: Set<Value>,
 }
 
 impl Memory {
@@ -32,17 +35,23 @@ impl Memory {
         for (func, function) in &program.functions {
             returns[func] = program.values.all_like(&function.body.yields);
         }
-        let (classes, symbols, contents, numbers, owners) = Default::default();
-        let memory = Memory { classes, returns, symbols, contents, numbers, owners };
-        let mut solver =
-            Solver { program, memory, polys: Polys::new(&program.values), links: Vec::new(), suspects: Set::default() };
+        let (classes, symbols, contents, numbers, owners, fragments) = Default::default();
+        let memory = Memory { classes, returns, symbols, contents, numbers, owners, fragments };
+        let mut solver = Solver {
+            program,
+            memory,
+            polys: Polys::new(&program.values),
+            links: Vec::new(),
+            suspects: Set::default(),
+            strides: Strides::default(),
+        };
         program.walk(|_, stmt| solver.stmt(stmt));
         for (func, function) in &program.functions {
             solver.same_all(&solver.memory.returns[func].clone(), &function.body.yields);
         }
         solver.boundary();
         solver.solve();
-        solver.spread_sources(interface);
+        solver.memory.spread_sources(program, interface);
         solver.memory
     }
 
@@ -65,6 +74,14 @@ impl Memory {
 
     pub fn is_number(&self, value: Value) -> bool {
         self.numbers.contains(&value)
+    }
+
+    /// Whether a load takes part of a float, to be put together again.
+    pub fn loads_fragment(&self, load: &Stmt) -> bool {
+        let has_floats = |class: Class| self.classes[class].fields.values().any(|field| field.float.is_some());
+        self.fragments.contains(&load.results[0])
+            && !self.is_number(load.results[0])
+            && self.class(load.args[0]).is_some_and(has_floats)
     }
 
     pub fn sources(&self, class: Class) -> Sources {
@@ -116,17 +133,12 @@ struct Solver<'a> {
     links: Vec<Link>,
     /// Integers from which an address is computed. Only for these is a moved pointer still a pointer.
     suspects: Set<Value>,
+    strides: Strides,
 }
 
 impl Solver<'_> {
     fn ty(&self, value: Value) -> Type {
         self.program.values.ty(value)
-    }
-
-    fn object(&mut self, cell: Cell, sources: Sources) {
-        let node = self.memory.classes.node_mut(cell);
-        node.sources |= sources;
-        node.objects += 1;
     }
 
     fn declare(&mut self, cell: Cell, shape: Shape) {
@@ -153,7 +165,7 @@ impl Solver<'_> {
             sources.set(Sources::ADDRESSABLE, global.is_addressable);
             sources.set(Sources::EXPOSED, global.is_visible || global.is_addressable);
         }
-        self.object(cell, sources);
+        self.memory.classes.add_object(cell, sources);
         if let Some(shape) = global.shape {
             self.declare(cell, shape);
         }
@@ -174,7 +186,7 @@ impl Solver<'_> {
             Some(Constant::Int(_) | Constant::Undefined) => return self.memory.classes.fresh(),
             Some(_) => {
                 let cell = self.memory.classes.fresh();
-                self.object(cell, Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN);
+                self.memory.classes.add_object(cell, Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN);
                 cell
             }
             None => self.memory.classes.fresh(),
@@ -224,7 +236,11 @@ impl Solver<'_> {
             Op::Select => self.same_all(&[results[0]; 2], &args[1..]),
             Op::Offset => {
                 let (base, bytes) = (self.cell(args[0]), self.polys.of(args[1]));
-                self.memory.classes.fold(base, bytes.granule());
+                let is_strided = |(product, factor): &(&Vec<Value>, &i64)| product.len() > 1 && factor.abs() == 1;
+                match bytes.variable_terms().any(|it| is_strided(&it)) {
+                    true => self.strides.addresses.push(results[0]),
+                    false => self.memory.classes.fold(base, bytes.granule()),
+                }
                 self.point(results[0], base.plus(bytes.constant_term()));
                 self.memory.numbers.extend(bytes.unknowns());
             }
@@ -232,6 +248,7 @@ impl Solver<'_> {
                 self.reinterpret(args[0], results[0]);
                 self.reinterpret(results[0], args[0]);
             }
+            Op::Pack if args.iter().all(|&arg| self.ty(arg).is_int()) => self.memory.fragments.extend(args),
             Op::Unpack(_) | Op::Pack => {}
             Op::Detach if self.ty(args[0]).is_int() => self.memory.numbers.extend([args[0], results[0]]),
             Op::Cast(Cast::SignExtend | Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::Narrow) => {
@@ -245,11 +262,12 @@ impl Solver<'_> {
             }
             Op::Allocate(_) => {
                 let cell = self.cell(results[0]);
-                self.object(cell, Sources::LOCAL);
+                self.memory.classes.add_object(cell, Sources::LOCAL);
             }
             Op::Declare(shape) => {
                 let cell = self.cell(args[0]);
                 self.declare(cell, shape);
+                self.strides.declare(args[0], &self.program.shapes[shape]);
             }
             Op::Call(callee) => {
                 self.same_all(args, &self.program.functions[callee].body.params);
@@ -336,12 +354,12 @@ impl Solver<'_> {
                     self.memory.classes.fold(cell, 1);
                 }
                 None if matches!(stmt.op, Op::Opaque(it) if self.program.rules.contains_key(&it)) => {
-                    self.object(cell, Sources::LOCAL | Sources::MEASURED);
+                    self.memory.classes.add_object(cell, Sources::LOCAL | Sources::MEASURED);
                 }
                 None => {
                     let mut sources = Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN;
                     sources.set(Sources::WILD, effects.is_some_and(|it| !it.is_passive));
-                    self.object(cell, sources);
+                    self.memory.classes.add_object(cell, sources);
                 }
             }
         }
@@ -360,6 +378,10 @@ impl Solver<'_> {
         loop {
             let before = self.memory.classes.changes;
             links.iter().for_each(|&link| self.follow(link));
+            // Folding cannot be undone, so it waits until the classes have settled.
+            if self.memory.classes.changes == before {
+                self.strides.fold(self.program, &mut self.memory);
+            }
             if self.memory.classes.changes == before {
                 break;
             }
@@ -439,77 +461,5 @@ impl Solver<'_> {
                 classes.record(to.plus(distance), content);
             }
         }
-    }
-
-    /// A folded field stands for others too, so it owns nothing.
-    fn find_owners(&mut self) {
-        let classes = &self.memory.classes;
-        for (class, node) in classes.all() {
-            for (start, layout) in node.shapes.iter().map(|&(start, shape)| (start, &self.program.shapes[shape])) {
-                let offsets = layout.allocatables.iter().filter(|_| node.period % layout.bytes == 0);
-                self.memory
-                    .owners
-                    .extend(offsets.map(|at| (class, classes.find(Cell { class, offset: start + at }).offset)));
-            }
-        }
-    }
-
-    fn spread_sources(&mut self, interface: &Interface) {
-        let unsized_foreign = Sources::FOREIGN | Sources::UNSIZED;
-        let mut exclusive_fields = Vec::new();
-        for (&value, param) in self.program.root().params.iter().zip(&interface.params) {
-            let Some(cell) = self.memory.cell(value) else { continue };
-            let mut sources = Sources::ARGUMENT | Sources::OPEN;
-            sources.set(Sources::WILD, !param.is_exclusive);
-            sources.set(Sources::GIVEN, param.is_active);
-            sources.set(unsized_foreign, !param.is_active || interface.has_runtime_activity);
-            self.object(cell, sources);
-            exclusive_fields.extend(param.has_exclusive_data().then_some(cell));
-        }
-        for (value, &is_active) in self.memory.returns[Program::ROOT].clone().into_iter().zip(&interface.active_results)
-        {
-            if let Some(cell) = self.memory.cell(value) {
-                let given = if is_active { Sources::GIVEN } else { Sources::empty() };
-                self.memory.classes.node_mut(cell).sources |= Sources::OPEN | given;
-            }
-        }
-        self.find_owners();
-        let classes = &mut self.memory.classes;
-        let mut open: Vec<Class> = classes.all().map(|(class, _)| class).collect();
-        let mut counted = Set::default();
-        while let Some(class) = open.pop() {
-            let sources = classes[class].sources;
-            if !sources.contains(Sources::OPEN) {
-                continue;
-            }
-            for (offset, content) in classes[class].fields.clone() {
-                let Some(pointee) = content.pointee.map(|cell| classes.find(cell)) else { continue };
-                let mut inherited = sources & (Sources::GIVEN | Sources::OPEN | Sources::EXPOSED);
-                let is_owner = self.memory.owners.contains(&(class, offset));
-                let foreign = if is_owner { Sources::FOREIGN | Sources::OWNED } else { unsized_foreign };
-                inherited.set(foreign, sources.intersects(Sources::FOREIGN | Sources::EXPOSED));
-                let is_exclusive = classes[class].objects == 1 && exclusive_fields.contains(&Cell { class, offset });
-                inherited.set(Sources::WILD, !is_exclusive && !is_owner);
-                if is_owner {
-                    inherited |= sources & (Sources::WILD | Sources::ADDRESSABLE);
-                }
-                let node = classes.node_mut(pointee);
-                node.objects += u32::from(counted.insert((class, offset)));
-                if !node.sources.contains(inherited) {
-                    node.sources |= inherited;
-                    open.push(pointee.class);
-                }
-            }
-        }
-        let unexplained: Vec<Class> = classes.all().filter(|(_, node)| node.objects == 0).map(|(it, _)| it).collect();
-        self.program.walk(|_, stmt| {
-            if matches!(stmt.op, Op::Cast(Cast::Bits))
-                && self.program.values.ty(stmt.results[0]) == Type::Ptr
-                && let Some(cell) = self.memory.cell(stmt.results[0])
-                && unexplained.binary_search(&cell.class).is_ok()
-            {
-                self.memory.classes.node_mut(cell).sources |= Sources::FORGED | Sources::WILD;
-            }
-        });
     }
 }

@@ -5,6 +5,8 @@ pub mod classes;
 pub mod memory;
 pub mod places;
 pub mod poly;
+mod sources;
+mod strides;
 
 /// Which scalars of the root function's parameters and results the user gave a derivative for.
 #[derive(Clone, Default)]

@@ -165,6 +165,7 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     ("_FortranAioInput* _FortranAioInquire* _FortranAioGet*", &[Nothing, Pointee], Plain),
     ("_FortranAio*", &[Nothing], Plain),
     ("_FortranARandomNumber", &[Data, Nothing], WritesFloats),
+    ("_FortranAEtime", &[Data, Data, Nothing], WritesFloats),
     (
         "_FortranAMaxloc* _FortranAMinloc* _FortranAFindloc* _FortranAAllDim _FortranAAnyDim _FortranACountDim \
          _FortranAParityDim _FortranAIAllDim _FortranAIAnyDim _FortranAIParityDim _FortranAMatmulLogical* \
@@ -191,7 +192,10 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
          _FortranAIAny* _FortranAIParity* _FortranADotProductLogical _FortranAIsNaN* _FortranAIsAssumedSize \
          _FortranACeiling* _FortranAFloor* _FortranANint* _FortranASumUnsigned* _FortranAProductUnsigned* \
          _FortranAMaxvalUnsigned* _FortranAMinvalUnsigned* _FortranADotProductUnsigned* _FortranAGetPID _FortranAfe* _FortranAStop* _FortranAReportFatalUserError \
-         _FortranAExit _FortranAAbort \
+         _FortranAExit _FortranAAbort _FortranAProgram* _FortranAFailImageStatement _FortranAByteswapOption \
+         _FortranAChdir _FortranAUnlink _FortranAPutEnv _FortranAPerror _FortranAFseek _FortranAFtell _FortranARand \
+         _FortranAIrand _FortranASecnds _FortranADsecnds _FortranAGetModesTypeSize _FortranAGetStatusTypeSize \
+         _FortranASetUnderflowMode _FortranAShowDescriptor \
          _FortranAGetUID _FortranAGetGID _FortranATime _FortranASleep _FortranASupportHalting _FortranAGetUnderflowMode \
          _FortranACpuTime _FortranASystemClock* _FortranACharacterCompareScalar* \
          _FortranAExponent* _FortranASpacing* _FortranASelected* _FortranASize* \

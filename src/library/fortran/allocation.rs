@@ -66,7 +66,7 @@ fn allocate_then<'a>(target: &Descriptor<'a>, stat: usize, fill: impl FnOnce()) 
 fn presumed<'a>(model: &'a Model<'a>, arg: usize) -> Descriptor<'a> {
     let Form { rank, elements } = model.site.form(arg);
     let elements = if elements.is_empty() { model.records.extensions(None) } else { elements };
-    Descriptor { model, address: model.args[arg], rank: rank.unwrap_or(0), elements }
+    Descriptor::new(model, model.args[arg], rank.unwrap_or(0), elements)
 }
 
 /// Emits `body` for each rank that an argument can have.
@@ -78,23 +78,24 @@ fn with_rank<'a>(model: &'a Model<'a>, arg: usize, body: &dyn Fn(&Descriptor<'a>
 }
 
 pub fn allocate<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let target = presumed(model, 0);
+    let target = presumed(model, 0).contiguous();
     let initialize = || target.where_derived(|it| it.needs_initialization, |array| array.initialize());
     allocate_then(&target, if is_pointer(model) { 1 } else { 2 }, initialize)
 }
 
 pub fn allocate_source<'a>(model: &'a Model<'a>) -> Results<'a> {
     let (target, source) = model.pair(0, 1)?;
-    let fill = |array: Array<'a>| array.bounded_like(&array).copy(&source.view(array.element), Job::Clone);
+    let fill = |array: Array<'a>| array.copy(&source.view(array.element), Job::Clone);
     source.check_rank();
     // The source's type is usually a constant, but the target takes it only if it is polymorphic.
     let elements = source.elements.iter().copied().filter(|it| target.elements.contains(it)).collect();
-    allocate_then(&target, 2, || Descriptor { elements, ..target.clone() }.typed(fill))
+    allocate_then(&target, 2, || Descriptor { elements, ..target.clone() }.contiguous().typed(fill))
 }
 
 pub fn deallocate<'a>(model: &'a Model<'a>) -> Results<'a> {
     let (target, is_polymorphic) = (presumed(model, 0), model.name.ends_with("Polymorphic"));
     let release = |target: &Descriptor<'a>| {
+        let target = target.clone().contiguous();
         target.finalize();
         target.release();
         match model.site.derived(1) {
@@ -165,7 +166,7 @@ pub fn establish<'a>(model: &'a Model<'a>) -> Results<'a> {
     };
     let empty = scalar.shaped(&vec![model.index(0); rank as usize]);
     let elements = [model.site.form(0).elements, vec![scalar.element]].concat();
-    let target = Descriptor { model, address: model.args[0], rank: rank as usize, elements };
+    let target = Descriptor::new(model, model.args[0], rank as usize, elements);
     unless_allocated(model, || target.establish(&empty, attribute(model)))
 }
 

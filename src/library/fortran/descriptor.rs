@@ -42,9 +42,19 @@ pub struct Descriptor<'a> {
     pub rank: usize,
     /// The types that its elements can have.
     pub elements: Vec<Element>,
+    /// Whether its strides follow from its extents, as those of an allocatable do.
+    pub is_contiguous: bool,
 }
 
 impl<'a> Descriptor<'a> {
+    pub fn new(model: &'a Model<'a>, address: Expr<'a>, rank: usize, elements: Vec<Element>) -> Self {
+        Descriptor { model, address, rank, elements, is_contiguous: false }
+    }
+
+    pub fn contiguous(self) -> Self {
+        Descriptor { is_contiguous: true, ..self }
+    }
+
     fn byte(&self, field: i64) -> Expr<'a> {
         self.address.at(field).load(Type::BYTE)
     }
@@ -110,7 +120,7 @@ impl<'a> Descriptor<'a> {
         if element.is_character() {
             array.element_bytes = self.element_bytes();
         }
-        array
+        if self.is_contiguous { array.bounded_like(&array) } else { array }
     }
 
     pub fn holds(&self, element: Element) -> Expr<'a> {
@@ -252,7 +262,7 @@ impl<'a> Descriptor<'a> {
 impl<'a> Array<'a> {
     /// Writes a descriptor of the array to `address`.
     pub fn describe_at(&self, address: Expr<'a>, attribute: Attribute) {
-        let descriptor = Descriptor { model: self.model, address, rank: self.rank(), elements: vec![self.element] };
+        let descriptor = Descriptor::new(self.model, address, self.rank(), vec![self.element]);
         descriptor.establish(self, attribute);
     }
 

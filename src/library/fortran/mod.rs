@@ -7,6 +7,8 @@ mod allocation;
 mod array;
 mod assignment;
 pub mod checks;
+#[cfg(test)]
+mod coverage;
 pub mod descriptor;
 mod input;
 mod model;
@@ -71,7 +73,7 @@ const MODELS: &[(&str, Recipe)] = &[
     ("Finalize Destroy DestroyWithoutFinalization", allocation::end_life),
     ("CopyAndUpdateDescriptor", allocation::pass_assumed_rank),
     ("ClassIs", allocation::class_is),
-    ("SumDim ProductDim MaxvalDim MinvalDim Norm2Dim", reductions::along_dimension),
+    ("SumDim ProductDim MaxvalDim MinvalDim Norm2Dim*", reductions::along_dimension),
     (
         "SumReal* SumInteger* CppSumComplex* ProductReal* ProductInteger* CppProductComplex* MaxvalReal* \
          MaxvalInteger* MinvalReal* MinvalInteger* Norm2_*",

@@ -29,7 +29,7 @@ impl<'a> Model<'a> {
     }
 
     pub fn descriptor_at(&'a self, address: Expr<'a>, form: Form) -> Option<Descriptor<'a>> {
-        Some(Descriptor { model: self, address, rank: form.rank?, elements: form.elements })
+        Some(Descriptor::new(self, address, form.rank?, form.elements))
     }
 
     /// An argument whose rank is known.

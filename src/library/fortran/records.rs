@@ -202,7 +202,8 @@ fn assign_component<'a>(to: &Array<'a>, from: &Array<'a>) {
 }
 
 fn indirect<'a>(model: &'a Model<'a>, job: Job, component: &Component, to: Expr<'a>, from: Expr<'a>) {
-    let at = |address| model.descriptor_at(address, model.records.form(component)).expect("components have ranks");
+    // Only the data of an allocatable is ever looked at.
+    let at = |it| Descriptor::new(model, it, component.rank, model.records.extensions(component.element)).contiguous();
     let (to, from, is_owned) = (at(to), at(from), component.genre == Genre::Allocatable);
     match (job, component.initial) {
         (Job::Initialize, Some(initial)) => to.copy(&at(model.address(initial))),

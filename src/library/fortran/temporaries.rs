@@ -17,7 +17,7 @@ const TAKES_LENGTH: i64 = 36;
 
 pub fn start_constructor<'a>(model: &'a Model<'a>) -> Results<'a> {
     let [state, address, takes_length, file, line] = model.args[..] else { return None };
-    let target = Descriptor { model, address, rank: 1, elements: Vec::new() };
+    let target = Descriptor::new(model, address, 1, Vec::new());
     state.store(address);
     state.at(LENGTH).store(model.index(0));
     state.at(CAPACITY).store(target.dimensions()[0].extent.only_if(target.is_allocated(), 0));
@@ -30,7 +30,7 @@ pub fn start_constructor<'a>(model: &'a Model<'a>) -> Results<'a> {
 pub fn push<'a>(model: &'a Model<'a>) -> Results<'a> {
     let (state, elements) = (model.args[0], model.site.form(0).elements);
     let source = if model.name.ends_with("Scalar") { None } else { Some(model.ranked(1)?) };
-    let target = Descriptor { model, address: state.load(Type::Ptr), rank: 1, elements };
+    let target = Descriptor::new(model, state.load(Type::Ptr), 1, elements);
     source.iter().for_each(Descriptor::check_rank);
     target.elements.first()?;
     target.typed(|mut old| {

@@ -196,10 +196,6 @@ impl Records {
         }
     }
 
-    pub fn form(&self, component: &Component) -> Form {
-        Form { rank: Some(component.rank), elements: self.extensions(component.element) }
-    }
-
     /// Whether a value of the type can own, at any depth, another that is related to it.
     pub fn is_recursive(&self, derived: Derived) -> bool {
         let mut owned = indexmap::IndexSet::from([derived]);

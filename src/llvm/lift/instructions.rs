@@ -121,6 +121,14 @@ impl Lifter<'_, '_> {
             self.spilled.insert(load, copy);
             return Some(Vec::new());
         }
+        if let Some(floats) = disguised_floats(load) {
+            let (b, lane) = (self.b, load.ty().leaves()[0]);
+            let split = |(address, ty): (Value, Type)| {
+                let float = b.load(ty, address);
+                (0..ty.bits() / lane.bits()).map(move |at| b.pure(Op::Unpack(at * lane.bits()), lane, &[float]))
+            };
+            return Some(self.addresses(load, load.operand(0), floats)?.into_iter().flat_map(split).collect());
+        }
         let addresses = self.addresses(load, load.operand(0), load.ty())?;
         Some(addresses.into_iter().map(|(address, ty)| self.vouched(load, self.b.load(ty, address))).collect())
     }
@@ -146,6 +154,19 @@ impl Lifter<'_, '_> {
         }
         Some(Vec::new())
     }
+}
+
+/// If a vector of integers is only shuffled and then taken for wider floats: the type of those.
+fn disguised_floats(vector: Val) -> Option<Ty> {
+    let lane = vector.ty().is_vector().then(|| vector.ty().member(0).int_bits())??;
+    let of_user = |user: Val| match user.opcode()? {
+        Opcode::LLVMBitCast => Some(user.ty()),
+        Opcode::LLVMShuffleVector if user.ty() == vector.ty() => disguised_floats(user),
+        _ => None,
+    };
+    let types: Vec<Ty> = vector.users().into_iter().map(of_user).collect::<Option<_>>()?;
+    let is_wider = |ty: &Ty| ty.leaves().iter().all(|it| it.is_float() && it.bits() > lane);
+    types.first().copied().filter(|first| is_wider(first) && types.iter().all(|it| it == first))
 }
 
 /// One lane of each operand. A scalar serves every lane.

@@ -130,7 +130,7 @@ impl Evidence<'_> {
                 for (ty, at) in self.declared(clue) {
                     let components = self.tables.of_structure(ty).into_iter().flat_map(|it| &records.0[it].components);
                     let mut holders = components.filter(|it| it.genre != Genre::Data && it.offset + CODE == at);
-                    found.extend(holders.next().into_iter().flat_map(|it| records.form(it).elements));
+                    found.extend(holders.next().into_iter().flat_map(|it| records.extensions(it.element)));
                 }
                 for (call, arg) in self.routines(clue, CODE) {
                     let name = routine(call);
