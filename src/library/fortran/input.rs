@@ -31,6 +31,13 @@ pub fn fill_array<'a>(model: &'a Model<'a>) -> Results<'a> {
     after_success(model, || target.typed(|array| detach(&array)))
 }
 
+/// Unless a procedure of the program does the reading, since that may compute from the old values.
+pub fn read_records<'a>(model: &'a Model<'a>) -> Results<'a> {
+    let has_interfaces = !model.is_absent(2) && !model.site.global(2)?.contains("default");
+    let has_bindings = model.records.0.values().any(|record| record.binding(Occasion::Read).is_some());
+    if has_interfaces || has_bindings { None } else { fill_array(model) }
+}
+
 pub fn read_scalar<'a>(model: &'a Model<'a>) -> Results<'a> {
     let category = if model.name.contains("Complex") { Category::Complex } else { Category::Real };
     let element = Element::Intrinsic(Intrinsic { category, kind: if model.name.ends_with("32") { 4 } else { 8 } });

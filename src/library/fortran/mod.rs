@@ -37,8 +37,8 @@ pub trait Site {
     fn form(&self, arg: usize) -> Form;
     /// The form of what is pushed on the stack that the call makes or uses.
     fn stacked(&self) -> Form;
-    /// The name of the procedure that is passed.
-    fn procedure(&self, arg: usize) -> Option<&'static str>;
+    /// The name of the procedure or variable that is passed.
+    fn global(&self, arg: usize) -> Option<&'static str>;
     /// The type whose table is passed.
     fn derived(&self, arg: usize) -> Option<Derived>;
     /// The extent of a descriptor's dimension, if it is constant.
@@ -99,6 +99,7 @@ const MODELS: &[(&str, Recipe)] = &[
         temporaries::stack,
     ),
     ("RandomNumber ioInputDescriptor", input::fill_array),
+    ("ioInputDerivedType", input::read_records),
     ("ioInputReal* ioInputComplex*", input::read_scalar),
 ];
 

@@ -168,7 +168,7 @@ pub fn along_dimension<'a>(model: &'a Model<'a>) -> Results<'a> {
 /// `reduce`, of integers and reals.
 pub fn reduce<'a>(model: &'a Model<'a>) -> Results<'a> {
     let (b, first) = (model.b, first_operand(model));
-    let (operation, identity) = (model.site.procedure(first + 1)?, model.args[first + 6]);
+    let (operation, identity) = (model.site.global(first + 1)?, model.args[first + 6]);
     let pass = |value: Expr<'a>| {
         if model.name.ends_with("Value") {
             return value;

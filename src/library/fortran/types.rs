@@ -133,6 +133,7 @@ pub struct Component {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
     Assignment,
+    Read,
     ElementalFinal,
     AssumedRankFinal,
     Final { rank: usize },

@@ -46,8 +46,8 @@ impl Site for Evidence<'_> {
         push.map_or(Form::default(), |push| self.form_of(push.operand(1)))
     }
 
-    fn procedure(&self, arg: usize) -> Option<&'static str> {
-        Some(self.call.operand(arg).stripped()).filter(|it| it.is_function()).map(|it| &*it.name().leak())
+    fn global(&self, arg: usize) -> Option<&'static str> {
+        Some(self.call.operand(arg).stripped()).filter(|it| it.is_global()).map(|it| &*it.name().leak())
     }
 
     fn derived(&self, arg: usize) -> Option<Derived> {

@@ -110,6 +110,7 @@ impl Tables {
 fn binding(fields: Val) -> Option<Binding> {
     let occasion = match number(fields, 0)? {
         1 | 2 if number(fields, 2)? != 0 => Occasion::Assignment,
+        3 | 4 => Occasion::Read,
         7 => Occasion::ElementalFinal,
         8 => Occasion::AssumedRankFinal,
         which @ 9.. => Occasion::Final { rank: which as usize - 9 },
