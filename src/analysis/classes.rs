@@ -76,6 +76,8 @@ bitflags! {
         const MEASURED = 1 << 10;
         /// Foreign data of a Fortran allocatable, whose descriptor gives its extent.
         const OWNED = 1 << 11;
+        /// Some word holds a float at one time and a pointer at another.
+        const UNION = 1 << 12;
     }
 }
 
@@ -152,6 +154,16 @@ impl Classes {
     /// The classes that the pointers in `class` lead to.
     pub fn pointees(&self, class: Class) -> impl Iterator<Item = Class> {
         self.nodes[class].fields.values().filter_map(|content| Some(self.find(content.pointee?).class))
+    }
+
+    /// Whether the fields of `class` may stand for several each: it is indexed, or it is a linked structure, whose head
+    /// and nodes are one class.
+    pub fn is_overlaid(&self, class: Class) -> bool {
+        self[class].period != 0 || self.is_linked(class)
+    }
+
+    pub fn is_linked(&self, class: Class) -> bool {
+        self.pointees(class).any(|it| it == class)
     }
 
     /// `start` and every class that pointers lead to from there.

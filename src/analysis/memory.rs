@@ -44,6 +44,7 @@ impl Memory {
             links: Vec::new(),
             suspects: Set::default(),
             strides: Strides::default(),
+            accesses: Set::default(),
         };
         program.walk(|_, stmt| solver.stmt(stmt));
         for (func, function) in &program.functions {
@@ -93,6 +94,11 @@ impl Memory {
         (self.sources(class) - Sources::LOCAL).is_empty()
     }
 
+    /// Whether the shadows of `class` have no room for tangents, because its floats share their words with pointers.
+    pub fn is_union(&self, class: Class) -> bool {
+        self.sources(class) & (Sources::UNION | Sources::GIVEN) == Sources::UNION
+    }
+
     /// The classes that an instruction can touch through `pointer`.
     pub fn within(&self, pointer: Value, reach: Reach) -> Vec<Class> {
         match reach {
@@ -134,6 +140,8 @@ struct Solver<'a> {
     /// Integers from which an address is computed. Only for these is a moved pointer still a pointer.
     suspects: Set<Value>,
     strides: Strides,
+    /// Each address, with the types that it is accessed as.
+    accesses: Set<(Value, Type)>,
 }
 
 impl Solver<'_> {
@@ -232,7 +240,7 @@ impl Solver<'_> {
             }
         }
         match stmt.op {
-            Op::Alias => self.same(results[0], args[0]),
+            Op::Alias | Op::Graft => self.same(results[0], args[0]),
             Op::Select => self.same_all(&[results[0]; 2], &args[1..]),
             Op::Offset => {
                 let (base, bytes) = (self.cell(args[0]), self.polys.of(args[1]));
@@ -333,6 +341,10 @@ impl Solver<'_> {
         if ty.is_int() {
             self.links.push(Link::Field(value, cell));
         }
+        self.accesses.insert((pointer, ty));
+        if [Type::Ptr, Type::Float(Precision::Double)].into_iter().all(|it| self.accesses.contains(&(pointer, it))) {
+            self.memory.classes.node_mut(cell).sources |= Sources::UNION;
+        }
     }
 
     fn opaque(&mut self, stmt: &Stmt) {
@@ -359,6 +371,7 @@ impl Solver<'_> {
                 None => {
                     let mut sources = Sources::FOREIGN | Sources::UNSIZED | Sources::OPEN;
                     sources.set(Sources::WILD, effects.is_some_and(|it| !it.is_passive));
+                    sources |= effects.map_or(Sources::empty(), |it| it.marks & Sources::EXPOSED);
                     self.memory.classes.add_object(cell, sources);
                 }
             }
@@ -427,8 +440,8 @@ impl Solver<'_> {
         let (field, held, bytes) =
             (self.memory.classes.content(cell), self.memory.content(value), self.ty(value).bytes());
         let is_number = bytes < 4 || self.memory.is_number(value);
-        let is_folded = self.memory.classes[self.memory.classes.find(cell).class].period != 0;
-        if is_number && held.is_unknown() && (field.is_unknown() || field.is_mixed() || is_folded) {
+        let is_overlaid = || self.memory.classes.is_overlaid(self.memory.classes.find(cell).class);
+        if is_number && held.is_unknown() && (field.is_unknown() || field.is_mixed() || is_overlaid()) {
             return self.memory.classes.record(cell, Content { is_int: field.is_unknown(), ..Content::default() });
         }
         let pointee = field.pointee.filter(|_| bytes == 8);

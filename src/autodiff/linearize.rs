@@ -123,11 +123,12 @@ impl<'a> Facts<'a> {
             given(&root.params, &mut interface.params.iter().map(|param| param.is_active)),
             given(&root.yields, &mut interface.active_results.iter().copied()),
         );
-        if memory
-            .classes
-            .all()
-            .any(|(class, _)| matches!(activity.shadowing(class), Some(Shadowing::Sparse | Shadowing::Lazy)))
-        {
+        let is_sparse = |class| {
+            activity
+                .shadowing(class)
+                .is_some_and(|it| matches!(it, Shadowing::Sparse | Shadowing::Lazy) || memory.is_union(class))
+        };
+        if memory.classes.all().any(|(class, _)| is_sparse(class)) {
             facts.hidden_bytes = TABLE_BYTES;
         }
         for (&symbol, &cell) in &memory.symbols {

@@ -23,6 +23,9 @@ impl Linearizer<'_> {
             b.stop(message.replace('%', "%%").leak(), &[]);
             stmt.results.iter().for_each(|&result| b.alias(result, b.zero(b.ty(result))));
         } else {
+            for &operand in &facts.externals[external].repoints {
+                self.each(Kind::Shadow, |it| it.forget_pointer(&stmt, stmt.args[operand]));
+            }
             b.push(stmt);
         }
     }

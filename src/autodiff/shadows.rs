@@ -58,6 +58,15 @@ impl Linearizer<'_> {
         found
     }
 
+    /// Unsets the shadow of the pointer at `address`, which `call` may change. The pointer then stands for its own.
+    pub(super) fn forget_pointer(&mut self, call: &Stmt, address: Value) {
+        let memory = self.facts.memory;
+        if let Some(class) = memory.class(address).filter(|&it| !memory.sources(it).contains(Sources::GIVEN)) {
+            let store = self.b.stmt(Op::Store, &[address, self.b.zero(Type::Ptr)], &[]);
+            self.memory(&Stmt { class, places: call.places.clone(), ..store });
+        }
+    }
+
     pub(super) fn allocate_shadow(&mut self, primal: &Stmt) -> Value {
         let (b, bytes) = (self.b, primal.args[0]);
         let is_large = b.as_index(bytes).is_none_or(|bytes| bytes > LARGEST_STACK_SHADOW);
@@ -82,16 +91,15 @@ impl Linearizer<'_> {
         shadow
     }
 
-    /// Emits `access` on the shadow of `pointer`, or gives `otherwise` if the memory there turns out to be constant.
-    fn with_shadow(&self, pointer: Value, otherwise: &[Value], access: impl FnOnce(Value) -> Vec<Value>) -> Vec<Value> {
-        let (b, shadow) = (self.b, self.shadow(pointer));
+    /// Emits `access` on the shadow of what `stmt` accesses, or gives `otherwise` if that turns out to be constant.
+    fn with_shadow(&self, stmt: &Stmt, otherwise: &[Value], access: impl FnOnce(Value) -> Vec<Value>) -> Vec<Value> {
+        let (b, pointer, shadow) = (self.b, stmt.args[0], self.shadow(stmt.args[0]));
         let is_given = || if shadow == pointer { b.bool(false) } else { b.expr(pointer).differs(shadow).value };
+        let look_up = || vec![self.look_up(Routine::Shadow, pointer)];
         match self.facts.shadowing(pointer) {
+            _ if b.ty(stmt.accessed()).is_float() && self.facts.memory.is_union(stmt.class) => access(look_up()[0]),
             Some(Shadowing::Guarded) => b.either(is_given(), || access(shadow), || otherwise.to_vec()),
-            Some(Shadowing::Sparse) => {
-                let look_up = || vec![self.look_up(Routine::Shadow, pointer)];
-                access(b.either(is_given(), || vec![shadow], look_up)[0])
-            }
+            Some(Shadowing::Sparse) => access(b.either(is_given(), || vec![shadow], look_up)[0]),
             _ => access(shadow),
         }
     }
@@ -111,7 +119,7 @@ impl Linearizer<'_> {
         let (b, result) = (self.b, stmt.results[0]);
         let ty = b.ty(result);
         let load = |zero: Value| {
-            self.with_shadow(stmt.args[0], &[zero], |shadow| {
+            self.with_shadow(stmt, &[zero], |shadow| {
                 let value = b.like(zero);
                 self.access(stmt, shadow, value);
                 vec![value]
@@ -143,7 +151,7 @@ impl Linearizer<'_> {
             _ if holds_pointer() || sources.contains(Sources::GIVEN) => self.shadow(value),
             _ => return,
         };
-        self.with_shadow(stmt.args[0], &[], |shadow| {
+        self.with_shadow(stmt, &[], |shadow| {
             self.access(stmt, shadow, companion);
             Vec::new()
         });

@@ -43,6 +43,8 @@ pub struct Effects {
     pub marks: Sources,
     /// Its result points into the same object as this operand.
     pub returns_operand: Option<usize>,
+    /// The operands that start with a pointer which it may aim at memory of its own.
+    pub repoints: Vec<usize>,
 }
 
 impl Effects {
@@ -59,6 +61,7 @@ impl Effects {
             may_write_floats: true,
             marks: Sources::EXPOSED | Sources::ADDRESSABLE | Sources::OPEN,
             returns_operand: None,
+            repoints: Vec::new(),
         }
     }
 
@@ -78,8 +81,14 @@ impl Effects {
     /// The effects of a library routine in the table.
     pub fn of_library(callee: &Callee) -> Option<Effects> {
         let Callee::Named { symbol, .. } = callee else { return None };
-        let (_, writes, extra) =
-            PASSIVE.iter().chain(super::frontends::PASSIVE).find(|(names, ..)| is_listed(names, symbol))?;
+        let (_, writes, extra) = PASSIVE
+            .iter()
+            .chain(super::frontends::PASSIVE)
+            .chain(super::cxx::PASSIVE)
+            .find(|(names, ..)| is_listed(names, symbol))?;
+        if *extra == Extra::OwnsText {
+            return Some(Effects { is_passive: true, may_write_floats: false, ..Effects::unknown(callee.clone()) });
+        }
         Some(Effects {
             writes: writes.to_vec(),
             may_write_floats: *extra == Extra::WritesFloats,
@@ -122,6 +131,8 @@ pub(super) enum Extra {
     ReturnsFirst,
     /// Puts new memory in the descriptor that is its first operand.
     Allocates,
+    /// Keeps text in memory that it allocates, frees and hands out pointers to.
+    OwnsText,
 }
 
 use Extra::*;
@@ -150,12 +161,6 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     ("strchr strrchr strstr memchr", &[Nothing], ReturnsFirst),
     ("scanf __isoc99_scanf fscanf __isoc99_fscanf sscanf __isoc99_sscanf", &[Nothing, Pointee], WritesFloats),
     ("fread", &[Pointee, Nothing], WritesFloats),
-    // C++ streams keep their state behind the stream's own address.
-    (
-        "_ZNSo* _ZStls* _ZSt16__ostream_insert* _ZSt4endl* _ZSt5flush* _ZNSt9basic_ios* _ZNSt8ios_base* _ZNKSt5ctype*",
-        &[Pointee, Nothing],
-        Plain,
-    ),
     // An internal unit is written some time between the start and the end of its statement.
     ("_FortranAioBeginInternalArray*", &[Data, Nothing], Plain),
     ("_FortranAioBeginInternal*", &[Pointee, Nothing], Plain),

@@ -144,6 +144,15 @@ fn memory<'a>(b: &'a Builder<'a>, symbol: &str, args: &[Expr<'a>], results: &[Ty
         ("malloc", &[bytes]) => allocate(Heap::Malloc, bytes, usual),
         ("_Znwm", &[bytes]) => allocate(Heap::New, bytes, usual),
         ("_Znam", &[bytes]) => allocate(Heap::NewArray, bytes, usual),
+        ("_ZnwmRKSt9nothrow_t", &[bytes, _]) => allocate(Heap::New, bytes, usual),
+        ("_ZnamRKSt9nothrow_t", &[bytes, _]) => allocate(Heap::NewArray, bytes, usual),
+        ("_ZnwmSt11align_val_t" | "_ZnamSt11align_val_t", &[bytes, alignment]) => {
+            allocate(Heap::Malloc, bytes, alignment.value)
+        }
+        (
+            "_ZdlPvSt11align_val_t" | "_ZdlPvmSt11align_val_t" | "_ZdaPvSt11align_val_t" | "_ZdaPvmSt11align_val_t",
+            _,
+        ) => free(Heap::Malloc, args[0]),
         ("aligned_alloc" | "memalign", &[alignment, bytes]) => allocate(Heap::Malloc, bytes, alignment.value),
         ("posix_memalign", &[target, alignment, bytes]) => {
             target.store(allocate(Heap::Malloc, bytes, alignment.value));

@@ -1,6 +1,7 @@
 //! What we know about functions that have no body in the module. A call either becomes IR or has known effects.
 
 mod complex;
+pub mod cxx;
 mod effects;
 mod expansions;
 pub mod fortran;

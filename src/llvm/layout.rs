@@ -212,7 +212,7 @@ impl Module {
         }
     }
 
-    /// Where the scalars of `ty` lie, unless that takes too long to say.
+    /// Where the scalars of `ty` lie, unless that takes too long to say, or a union leaves it open.
     pub fn layout(self, ty: Ty) -> Option<Layout> {
         let mut layout = Layout { bytes: self.size_of(ty), ..Layout::default() };
         self.append(&mut layout, ty, 0).map(|()| layout)
@@ -220,6 +220,9 @@ impl Module {
 
     fn append(self, layout: &mut Layout, ty: Ty, offset: i64) -> Option<()> {
         const MOST_RUNS: usize = 4096;
+        if ty.name().is_some_and(|name| name.starts_with("union.")) {
+            return None;
+        }
         let Some(count) = ty.count() else {
             layout.push(Run { offset, ty: ty.scalar()?, count: 1 });
             return (layout.runs.len() <= MOST_RUNS).then_some(());

@@ -22,30 +22,49 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     if cells.len() < pointers.len() || length.as_constant() == Some(0) {
         return true;
     }
-    let Some(record) = layouts.of_block(b, pointers, &length) else { return false };
-    let mover = Mover { b, stmt };
+    let typed = layouts.of_block(b, pointers, &length);
+    let mover = Mover { b, stmt, is_untyped: typed.is_none() };
+    let can_be_union = |cell: &Cell| {
+        !memory.sources(cell.class).contains(Sources::GIVEN)
+            && (stmt.op == Op::Fill || layouts.has_only_doubles(cell.class))
+    };
+    let word = || Layout { bytes: 8, runs: vec![Run { offset: 0, ty: Type::Ptr, count: 1 }], ..Layout::default() };
+    let Some(record) = typed.or_else(|| cells.iter().all(can_be_union).then(word)) else { return false };
     if record.runs.is_empty() {
         mover.plain(b.index(0), stmt.args[2]);
         return true;
     }
     let total = b.expr(stmt.args[2]);
-    let count = total / record.bytes;
+    let is_whole = length.granule() % record.bytes == 0 && length.constant_term() % record.bytes == 0;
+    let head = if mover.is_untyped && !is_whole { bytes_before_word(b, pointers).min(total) } else { total.like(0) };
+    let count = (total - head) / record.bytes;
+    let tail = head + count * record.bytes;
+    let run = |descending| {
+        let ends = [(total.like(0), head), (tail, total - tail)];
+        let move_end = |(start, bytes): (Expr, Expr)| {
+            if !is_whole {
+                bytes.greater(0).then(|| mover.plain(start.value, bytes.value));
+            }
+        };
+        move_end(ends[usize::from(descending)]);
+        mover.records(&record, head, count, descending);
+        move_end(ends[usize::from(!descending)]);
+        Vec::new()
+    };
     if may_overlap(memory, pointers) {
         let gap = b.expr(stmt.args[0]).cast(Cast::Bits, Type::INDEX) - b.cast(Cast::Bits, Type::INDEX, stmt.args[1]);
-        let descends = b.test(IntTest::BELOW, gap.value, total.value);
-        let run = |descending| {
-            mover.records(&record, count, descending);
-            Vec::new()
-        };
-        b.either(descends, || run(true), || run(false));
+        b.either(b.test(IntTest::BELOW, gap.value, total.value), || run(true), || run(false));
     } else {
-        mover.records(&record, count, false);
-    }
-    if length.granule() % record.bytes != 0 || length.constant_term() % record.bytes != 0 {
-        let whole = count * record.bytes;
-        total.greater(whole).then(|| mover.plain(whole.value, (total - whole).value));
+        run(false);
     }
     true
+}
+
+/// If the sides of a copy are aligned differently, one is a packed buffer, and the block starts with a whole scalar.
+fn bytes_before_word<'a>(b: &'a Builder, pointers: &[Value]) -> Expr<'a> {
+    let gap = |pointer: Value| -b.expr(pointer).cast(Cast::Bits, Type::INDEX) & 7;
+    let (target, source) = (gap(pointers[0]), gap(pointers[pointers.len() - 1]));
+    target.only_if(target.equals(source), 0)
 }
 
 /// Answers a model's question whether two arrays may overlap. Returns whether `stmt` was one.
@@ -67,6 +86,8 @@ fn may_overlap(memory: &Memory, pointers: &[Value]) -> bool {
 struct Mover<'a> {
     b: &'a Builder<'a>,
     stmt: &'a Stmt,
+    /// Whether only the run tells what each word holds. It then moves both as a pointer and as a float.
+    is_untyped: bool,
 }
 
 impl Mover<'_> {
@@ -80,12 +101,13 @@ impl Mover<'_> {
 
     fn scalar(&self, offset: Value, ty: Type) {
         let (b, args) = (self.b, &self.stmt.args);
-        let value = match self.stmt.op {
+        let read = |ty: Type| match self.stmt.op {
             Op::Copy => b.load(ty, b.offset(args[1], offset)),
             _ if b.as_int(args[1]) == Some(0) => b.zero(ty),
             _ => b.pure(Op::Pack, ty, &vec![args[1]; ty.bits() as usize / 8]),
         };
-        b.store(b.offset(args[0], offset), value);
+        let (value, float) = (read(ty), self.is_untyped.then(|| read(Type::Float(Precision::Double))));
+        [value].into_iter().chain(float).for_each(|it| b.store(b.offset(args[0], offset), it));
     }
 
     /// Calls `each` with the offsets of `count` items of `size` bytes.
@@ -100,7 +122,7 @@ impl Mover<'_> {
         }
     }
 
-    fn records(&self, record: &Layout, count: Expr, descending: bool) {
+    fn records(&self, record: &Layout, first: Expr, count: Expr, descending: bool) {
         let (mut pieces, mut end) = (Vec::new(), 0);
         for &run in record.runs.iter().chain([&Run { offset: record.bytes, ty: Type::BYTE, count: 0 }]) {
             pieces.extend([Run { offset: end, ty: Type::BYTE, count: run.offset - end }, run]);
@@ -111,7 +133,7 @@ impl Mover<'_> {
             pieces.reverse();
         }
         let unroll = (MOST_UNROLLED / pieces.iter().map(|piece| piece.count).sum::<i64>()).max(1);
-        self.items(count.like(0), count, record.bytes, descending, unroll, |start| {
+        self.items(first, count, record.bytes, descending, unroll, |start| {
             for piece in &pieces {
                 let (at, count) = (start + piece.offset, count.like(piece.count));
                 match piece.ty {

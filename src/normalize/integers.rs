@@ -1,6 +1,7 @@
 //! Optimisers move floats as integers. This gives such loads and stores their true types back.
 
 use super::layouts::Layouts;
+use crate::analysis::classes::{Cell, Sources};
 use crate::ir::*;
 
 /// Replaces an integer load or store of float fields with accesses of those floats. Returns whether it did.
@@ -18,8 +19,19 @@ pub fn retype(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     if !matches!(stmt.op, Op::Load | Op::Store) || !b.ty(stmt.accessed()).is_int() {
         return false;
     }
-    let Some(parts) = parts(b, layouts, stmt) else { return false };
     let value = stmt.accessed();
+    if is_untyped_word(b, layouts, stmt) {
+        let (address, double) = (stmt.args[0], Type::Float(Precision::Double));
+        if stmt.op == Op::Load {
+            let bits = b.expr(b.load(Type::Ptr, address)).cast(Cast::Bits, Type::INDEX);
+            b.alias(value, bits.apply(Op::Graft, &[b.pure(Op::Pack, Type::INDEX, &[b.load(double, address)])]).value);
+        } else {
+            b.store(address, b.cast(Cast::Bits, Type::Ptr, value));
+            b.store(address, b.pure(Op::Unpack(0), double, &[value]));
+        }
+        return true;
+    }
+    let Some(parts) = parts(b, layouts, stmt) else { return false };
     let at = |offset| b.field(stmt.args[0], offset);
     if stmt.op == Op::Load {
         let loaded: Vec<Value> = parts.iter().map(|&(offset, ty)| b.load(ty, at(offset))).collect();
@@ -47,17 +59,34 @@ fn stepped_from(b: &Builder, stmt: &Stmt) -> Option<Value> {
     starts[0].filter(|_| starts.iter().all(|&it| it == starts[0]))
 }
 
+/// Whether only the run tells if the access moves a pointer or a float. It then moves both.
+fn is_untyped_word(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
+    let (memory, value) = (layouts.memory, stmt.accessed());
+    let is_union = |cell: Cell| {
+        let field = memory.classes.content(cell);
+        field.float == Some(Precision::Double)
+            && field.pointee.is_some()
+            && !memory.sources(cell.class).contains(Sources::GIVEN)
+    };
+    b.ty(value) == Type::INDEX
+        && !memory.is_number(value)
+        && memory.cell(stmt.args[0]).is_some_and(is_union)
+        && layouts.declared_here(b, stmt.args[0], 0).is_none()
+}
+
 /// The scalars that the access covers, if any of them is a float.
 fn parts(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> Option<Vec<(i64, Type)>> {
     let (memory, value) = (layouts.memory, stmt.accessed());
     let cell = memory.cell(stmt.args[0])?;
     let (period, bytes) = (memory.classes[cell.class].period, i64::from(b.ty(value).bits() / 8));
-    let (mut parts, mut end) = (Vec::new(), 0);
+    let (mut parts, mut end, is_linked) = (Vec::new(), 0, memory.classes.is_linked(cell.class));
     for (offset, field) in memory.classes.fields_in(cell, bytes) {
         let Some(precision) = field.float.filter(|_| offset >= end) else { continue };
         let is_folded = period != 0 && (period % field.bytes != 0 || layouts.has_mixed_record(cell.class));
         let is_integer = (memory.is_number(value) || field.pointee.is_some()) && memory.content(value).float.is_none();
-        let ty = match (is_folded || field.is_mixed()).then(|| layouts.declared_here(b, stmt.args[0], offset)) {
+        let ty = match (is_folded || is_linked || field.is_mixed())
+            .then(|| layouts.declared_here(b, stmt.args[0], offset))
+        {
             Some(Some(declared)) => declared,
             Some(None) if is_integer => continue,
             _ => Type::Float(if field.has_other_float && bytes == 4 { Precision::Single } else { precision }),

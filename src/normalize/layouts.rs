@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use cranelift_entity::PrimaryMap;
 use num_integer::Integer;
 
-use crate::analysis::classes::{Cell, Content, Sources};
+use crate::analysis::classes::{Cell, Content, Node, Sources};
 use crate::analysis::memory::Memory;
 use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
@@ -64,6 +64,12 @@ impl<'a> Layouts<'a> {
     pub fn has_mixed_record(&self, class: Class) -> bool {
         let is_mixed = |shape: Shape| self.shapes[shape].runs.iter().any(|run| !run.ty.is_float());
         self.memory.classes[class].shapes.iter().any(|&(_, shape)| is_mixed(shape))
+    }
+
+    pub fn has_only_doubles(&self, class: Class) -> bool {
+        let is_double =
+            |field: &Content| field.float.is_none_or(|it| it == Precision::Double && !field.has_other_float);
+        self.memory.classes[class].fields.values().all(is_double)
     }
 
     /// The floats and pointers of the record that a block is an array of.
@@ -162,8 +168,10 @@ impl Block<'_> {
     /// The largest record that is declared to start where the block does, and whose size divides `granule`.
     fn declared(&self, granule: i64) -> Option<Layout> {
         let fits = |&(cell, start, layout): &(Cell, i64, &Layout)| {
-            let period = self.layouts.memory.classes[cell.class].period;
-            layout.runs.len() > 1 && granule % layout.bytes == 0 && Integer::is_multiple_of(&start, &period)
+            let Node { period, ref fields, .. } = self.layouts.memory.classes[cell.class];
+            // If this record is not what was folded, then mixed fields are those of several types.
+            let explains = (1..layout.bytes).contains(&period) || !fields.values().any(|it| it.is_mixed());
+            layout.runs.len() > 1 && explains && granule % layout.bytes == 0 && Integer::is_multiple_of(&start, &period)
         };
         let mut layout = self.shapes().filter(fits).max_by_key(|(.., layout)| layout.bytes)?.2.clone();
         layout.runs.retain(|run| !run.ty.is_int());

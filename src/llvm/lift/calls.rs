@@ -4,6 +4,7 @@ use super::Lifter;
 use super::instructions::lanes;
 use crate::analysis::classes::Sources;
 use crate::ir::*;
+use crate::library::cxx::STRING_BYTES;
 use crate::library::{self, Callee, Effects, Reach};
 use crate::llvm::models::MODELLED;
 use crate::llvm::tidy::obstacle;
@@ -97,7 +98,13 @@ pub(super) fn effects_of_call(call: Val, target: Val) -> Effects {
     {
         // A model goes on to say what becomes of the derivatives.
         let may_write_floats = effects.may_write_floats && call.metadata(MODELLED).is_none();
-        return Effects { callee, may_write_floats, ..effects };
+        let is_string = |position: u32| {
+            let returned = call.attribute_type(position, "sret").map(|ty| call.function().module().size_of(ty));
+            call.attribute_number(position, "dereferenceable").or(returned.map(|it| it as u64)) == Some(STRING_BYTES)
+        };
+        let operands = 0..if effects.writes_globals { call.arguments().len() } else { 0 };
+        let repoints = operands.filter(|&index| is_string(index as u32 + 1)).collect();
+        return Effects { callee, may_write_floats, repoints, ..effects };
     }
     // Two bits for each kind of memory, to read and to write: that of the arguments, the callee's own, and the rest.
     let allowed = call.attribute_number(FUNCTION, "memory").unwrap_or(u64::MAX);

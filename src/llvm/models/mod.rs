@@ -8,6 +8,7 @@ use cranelift_entity::PrimaryMap;
 use super::tidy::{OWNER, returning_blocks};
 use super::{Copies, FUNCTION, Lifted, Opcode, Val, lower};
 use crate::ir::Program;
+use crate::library::cxx;
 use crate::library::fortran::{self, Call};
 use crate::runtime::Routine;
 use evidence::Evidence;
@@ -19,7 +20,9 @@ pub const MODELLED: &str = "ferrozyme.modelled";
 /// Replaces the calls in `copy` of routines that have a model with that model. Returns whether there were any.
 pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
     let wants_model = |call: &Val| {
-        let is_routine = |callee: Val| callee.is_function() && fortran::has_model(&callee.name());
+        let is_routine = |callee: Val| {
+            callee.is_function() && [fortran::has_model, cxx::has_model].iter().any(|has| has(&callee.name()))
+        };
         call.callee().is_some_and(is_routine) && call.metadata(MODELLED).is_none()
     };
     let mut calls: Vec<Val> = copy.instructions().into_iter().filter(wants_model).collect();
@@ -47,9 +50,10 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
 fn build(call: Val, tables: &Tables) -> Option<Program> {
     let describe =
         |arg: Val| Some((arg.ty().scalar()?, arg.as_int().or((arg.is_constant() && arg.is_null()).then_some(0))));
-    let args = call.arguments().into_iter().map(describe).collect::<Option<_>>()?;
+    let args: Vec<_> = call.arguments().into_iter().map(describe).collect::<Option<_>>()?;
     let (symbol, site) = (&call.callee()?.name(), &Evidence { call, tables });
-    fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records)
+    cxx::build(symbol, &args)
+        .or_else(|| fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records))
 }
 
 fn annotate(instruction: Val, call: Val) {
