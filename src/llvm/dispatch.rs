@@ -1,6 +1,6 @@
 //! Finds the functions that an indirect call may reach: those of its type whose address is taken.
 
-use super::{Module, Opcode, Val};
+use super::{Module, Opcode, Val, models};
 
 /// How a function's address is used.
 #[derive(PartialEq)]
@@ -13,11 +13,16 @@ enum Exposure {
 pub fn candidates(call: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Val> {
     let (module, target) = (call.function().module(), call.callee().expect("a call has a callee"));
     let table = target.is(Opcode::LLVMLoad).then(|| target.operand(0).base_and_offset(module));
-    let slot = table.filter(|(base, _)| base.is(Opcode::LLVMLoad)).map(|(_, offset)| Exposure::Slot(offset));
+    let table = table.filter(|(base, _)| base.is(Opcode::LLVMLoad));
+    let slot = table.map(|(_, offset)| Exposure::Slot(offset));
+    // Unrelated Fortran types use the same slots, and nearly all their arguments are pointers.
+    let methods = table.and_then(|(bindings, offset)| models::methods(call, bindings.operand(0), offset));
     let may_be_called = |&function: &Val| {
         let fits =
             |exposure: &Exposure| *exposure == Exposure::Anywhere || slot.as_ref().is_none_or(|it| it == exposure);
-        function.value_type() == call.called_type() && exposures(module, function, is_hook).iter().any(fits)
+        let is_exposed = || exposures(module, function, is_hook).iter().any(fits);
+        function.value_type() == call.called_type()
+            && methods.as_ref().map_or_else(is_exposed, |methods| methods.contains(&function))
     };
     module.functions().into_iter().filter(may_be_called).collect()
 }

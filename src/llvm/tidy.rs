@@ -107,6 +107,7 @@ impl Copies {
             }
             copy.run_passes(&format!("{SCALARS},{LOOPS},{SCALARS}"));
         }
+        drop_unread_copies(copy);
         copy.run_passes(CANONICAL);
         self.unfinished.remove(&function);
         copy
@@ -166,6 +167,20 @@ fn plain_copy(function: Val, source: Val) -> Val {
     }
     rules::detach_inactive_stores(copy);
     copy
+}
+
+/// SROA leaves the unused parts of a copied record as arrays of bytes, and nothing says what is in those.
+fn drop_unread_copies(function: Val) {
+    for memory in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMAlloca)) {
+        let only_writes = |user: &Val| {
+            let is = |name| user.callee().is_some_and(|callee| callee.name().starts_with(name));
+            is("llvm.lifetime") || is("llvm.memcpy") && user.operand(1) != memory
+        };
+        let users = memory.users();
+        if users.iter().all(only_writes) {
+            users.into_iter().chain([memory]).for_each(Val::erase);
+        }
+    }
 }
 
 /// The calls that may have a derivative, with what they call.

@@ -116,8 +116,6 @@ impl Evidence<'_> {
 
     fn elements(&self, descriptor: Val, rank: Option<usize>, scope: Scope) -> IndexSet<Element> {
         let (records, mut found) = (&self.tables.records, IndexSet::new());
-        // What is seen may be one dynamic type among several, so its relatives count too.
-        let family = |derived| records.extensions(records.lineage(derived).last().map(Element::Derived));
         let mut descriptors = IndexSet::from([descriptor]);
         for next in 0..8 {
             let Some(&descriptor) = descriptors.get_index(next) else { break };
@@ -127,15 +125,11 @@ impl Evidence<'_> {
                     Some(-1) => found.extend(records.extensions(None)),
                     Some(code) => found.extend(Intrinsic::with_code(code).map(Element::Intrinsic)),
                 }
-                for (ty, at) in self.declared(clue) {
-                    let components = self.tables.of_structure(ty).into_iter().flat_map(|it| &records.0[it].components);
-                    let mut holders = components.filter(|it| it.genre != Genre::Data && it.offset + CODE == at);
-                    found.extend(holders.next().into_iter().flat_map(|it| records.extensions(it.element)));
-                }
+                found.extend(self.held(clue, |_| CODE));
                 for (call, arg) in self.routines(clue, CODE) {
                     let name = routine(call);
                     if arg == 0 && (name.contains("Derived") || name.ends_with("DeallocatePolymorphic")) {
-                        found.extend(self.tables.derived(call.operand(1)).into_iter().flat_map(family));
+                        found.extend(self.family(call.operand(1)));
                     }
                     descriptors.extend(same_type(&name, arg).map(|other| call.operand(other)));
                 }
@@ -145,7 +139,7 @@ impl Evidence<'_> {
             let tables = rank.filter(|_| !is_intrinsic).map(|it| self.search(descriptor, dimension_offset(it), scope));
             for clue in tables.into_iter().flatten() {
                 let Clue::Value(value, 0) = clue else { continue };
-                found.extend(self.tables.derived(value).into_iter().flat_map(family));
+                found.extend(self.family(value));
             }
             if !found.is_empty() {
                 break;
@@ -154,8 +148,39 @@ impl Evidence<'_> {
         found
     }
 
+    /// The types that `table` may stand for, if it is the address of a type's table and something says which.
+    pub fn dynamic_types(&self, table: Val) -> Option<IndexSet<Element>> {
+        let types = |clue: Clue| match clue {
+            Clue::Value(value, 0) => self.family(value),
+            _ => self.held(clue, dimension_offset),
+        };
+        let within = |scope| self.spread(Clue::Value(table, 0), scope).into_iter().flat_map(types).collect();
+        [Scope::Function, Scope::Module].into_iter().map(within).find(|it: &IndexSet<Element>| !it.is_empty())
+    }
+
+    /// The type of a table may be one dynamic type among several, so its relatives count too.
+    fn family(&self, table: Val) -> Vec<Element> {
+        let records = &self.tables.records;
+        let root = self.tables.derived(table).and_then(|derived| records.lineage(derived).last());
+        root.map_or(Vec::new(), |root| records.extensions(Some(Element::Derived(root))))
+    }
+
+    /// The types that a component can hold, if the clue is in its descriptor, where `field` says for its rank.
+    fn held(&self, clue: Clue, field: fn(usize) -> i64) -> Vec<Element> {
+        let records = &self.tables.records;
+        let holder = |(ty, at)| {
+            let mut components = records.0[self.tables.of_structure(ty)?].components.iter();
+            components.find(|it| it.genre != Genre::Data && it.offset + field(it.rank) == at)
+        };
+        self.declared(clue).into_iter().filter_map(holder).flat_map(|it| records.extensions(it.element)).collect()
+    }
+
     fn search(&self, descriptor: Val, offset: i64, scope: Scope) -> IndexSet<Clue> {
-        let mut clues = IndexSet::from([self.memory(descriptor, offset)]);
+        self.spread(self.memory(descriptor, offset), scope)
+    }
+
+    fn spread(&self, start: Clue, scope: Scope) -> IndexSet<Clue> {
+        let mut clues = IndexSet::from([start]);
         for next in 0..MOST_CLUES {
             let Some(&clue) = clues.get_index(next) else { break };
             clues.extend(self.neighbours(clue, scope));

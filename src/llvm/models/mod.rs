@@ -47,6 +47,13 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
     has_changed
 }
 
+/// What a type-bound call may reach, `offset` bytes into the bindings of the type at `table`, if the type is known.
+pub fn methods(call: Val, table: Val, offset: i64) -> Option<Vec<Val>> {
+    let tables = &Tables::read(call.function().module());
+    let types = Evidence { call, tables }.dynamic_types(table)?;
+    Some(types.into_iter().filter_map(|it| tables.method(it.derived()?, offset)).collect())
+}
+
 fn build(call: Val, tables: &Tables) -> Option<Program> {
     let describe =
         |arg: Val| Some((arg.ty().scalar()?, arg.as_int().or((arg.is_constant() && arg.is_null()).then_some(0))));

@@ -59,6 +59,13 @@ impl Tables {
         own.chain((0..ty.count().filter(|_| ty.is_struct()).unwrap_or(0)).flat_map(nested)).collect()
     }
 
+    /// The procedure that is bound `offset` bytes into a type's list of bindings.
+    pub fn method(&self, derived: Derived, offset: i64) -> Option<Val> {
+        let table = self.tables[derived.index()];
+        let bindings = entries(table.initializer()?.element(0)?);
+        target(bindings.get((offset / table.module().size_of(bindings.first()?.ty())) as usize)?.element(0)?)
+    }
+
     /// The global whose address a `c_ptr` holds.
     fn symbol(&mut self, holder: Val) -> Option<Symbol> {
         Some(Symbol::new(self.symbols.insert_full(target(holder)?).0))
