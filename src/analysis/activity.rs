@@ -270,9 +270,13 @@ impl Tracer<'_> {
                 }
                 content => content.into_iter().for_each(|it| self.edge(Node::Value(args[1]), it)),
             },
-            Op::Copy => {
+            Op::Copy | Op::CopyPlain => {
                 if let (Some(target), Some(source)) = (memory.class(args[0]), memory.class(args[1])) {
-                    self.edge(Node::Floats(source), Node::Floats(target));
+                    // Where the layout is unknown, floats may arrive as integers, and the other way round.
+                    let kinds = &[Node::Bits, Node::Floats][..if stmt.op == Op::Copy { 2 } else { 1 }];
+                    for from in kinds {
+                        kinds.iter().for_each(|to| self.edge(from(source), to(target)));
+                    }
                 }
             }
             Op::Call(callee) => {

@@ -190,6 +190,10 @@ pub fn eoshift<'a>(model: &'a Model<'a>) -> Results<'a> {
 
 pub fn transfer<'a>(model: &'a Model<'a>) -> Results<'a> {
     let (source, mold) = (model.descriptor(1)?, model.descriptor(2)?);
+    let recast = |source: Expr<'a>, from: Type, target: Expr<'a>, to: Type, bytes: Expr<'a>| {
+        let copy = |offset: Expr<'a>| target.at(offset).store(source.at(offset).load(from).cast(Cast::Bits, to));
+        model.each(&[bytes / to.bytes()], |at| copy(at[0] * to.bytes()));
+    };
     mold.typed(|mold| {
         source.typed(|source| {
             let fitting = (source.bytes() + mold.element_bytes - 1) / mold.element_bytes.max(1);
@@ -199,9 +203,15 @@ pub fn transfer<'a>(model: &'a Model<'a>) -> Results<'a> {
             let packed = source.copied(Job::Move);
             match (source.element.intrinsic(), mold.element.intrinsic()) {
                 (Some(from), Some(to)) if from.scalar() == to.scalar() => {
-                    let (ty, step) = (from.scalar(), from.scalar().bytes());
-                    let copy = |offset: Expr<'a>| target.base.at(offset).store(packed.base.at(offset).load(ty));
-                    model.each(&[shared / step], |at| copy(at[0] * step));
+                    recast(packed.base, from.scalar(), target.base, to.scalar(), shared);
+                }
+                // Going through integers shows that the bits of a float are taken, which has no derivative.
+                (Some(from), Some(to)) => {
+                    let bits = model.allocate(source.bytes().max(target.bytes()));
+                    let (from, to) = (from.scalar(), to.scalar());
+                    recast(packed.base, from, bits, Type::Int(from.bits()), source.bytes());
+                    recast(bits, Type::Int(to.bits()), target.base, to, target.bytes());
+                    model.free(bits);
                 }
                 _ => _ = model.b.emit(Op::Copy, &values(&[target.base, packed.base, shared]), &[]),
             }
