@@ -48,6 +48,7 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
             }
             twins::discard(module);
             markers::retire(module);
+            crate::llvm::drop_unused_trampolines(module);
             let is_spent = |&function: &Val| Hook::of(function).is_some() && function.users().is_empty();
             module.functions().into_iter().filter(is_spent).for_each(Val::erase);
         }

@@ -37,7 +37,7 @@ fn has_effect(stmt: &Stmt, externals: &PrimaryMap<External, Effects>) -> bool {
 impl Uses<'_> {
     /// Returns whether the region has an effect.
     fn region(&mut self, region: &Region) -> bool {
-        region.body.iter().fold(false, |found, stmt| self.stmt(stmt) || found)
+        region.body.iter().filter(|stmt| self.stmt(stmt)).count() > 0
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> bool {

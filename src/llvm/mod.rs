@@ -21,7 +21,7 @@ pub use lift::{Lifted, Policy, lift};
 pub use llvm_sys::LLVMOpcode as Opcode;
 pub use lower::lower;
 pub use module::Module;
-pub use tidy::{Copies, Host, PRISTINE, SCALARS};
+pub use tidy::{Copies, Host, PRISTINE, SCALARS, drop_unused_trampolines};
 pub use value::{Block, FUNCTION, RESULT, Val};
 
 use crate::ir::{Precision, Type};
