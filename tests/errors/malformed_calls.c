@@ -43,7 +43,7 @@ void pointed(double *x) { *x *= *x; }
 double endless(double x) { return __enzyme_autodiff(endless, x); }
 
 void *volatile somewhere;
-volatile int count;
+int rand(void);
 double x, dx;
 #define CASE(name, call) __attribute__((used)) void name(void) { call; }
 CASE(unknown, __enzyme_autodiff(somewhere, x))
@@ -57,7 +57,7 @@ CASE(wrong_result, whole__enzyme_autodiff(square, x))
 CASE(out_pointer, __enzyme_autodiff(pointed, enzyme_out, &x))
 CASE(out_forward, __enzyme_fwddiff(square, enzyme_out, x))
 CASE(dup_value, __enzyme_autodiff(square, enzyme_dup, x, dx))
-CASE(variable_width, __enzyme_fwddiff(square, enzyme_width, count, x, dx))
+CASE(variable_width, __enzyme_fwddiff(square, enzyme_width, rand(), x, dx))
 CASE(zero_width, __enzyme_fwddiff(square, enzyme_width, 0, x))
 CASE(two_widths, __enzyme_fwddiff(square, enzyme_width, 1, enzyme_width, 1, x, dx))
 CASE(missing_lane, __enzyme_fwddiff(pointed, enzyme_width, 2, &x, &dx))
