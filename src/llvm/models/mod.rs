@@ -31,6 +31,7 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
     }
     let (tables, returning) = (Tables::read(copy.module()), returning_blocks(copy));
     calls.retain(|call| returning.contains(&call.block()));
+    calls.iter().filter(|call| call.callee().is_some_and(|it| it.name().contains("X0_"))).for_each(|&it| bypass(it));
     // Calls are evidence for each other, so every model is built before any is inlined.
     let models: Vec<(Val, Program)> = calls.into_iter().filter_map(|it| Some((it, build(it, &tables)?))).collect();
     let has_changed = !models.is_empty();
@@ -52,6 +53,17 @@ pub fn methods(call: Val, table: Val, offset: i64) -> Option<Vec<Val>> {
     let tables = &Tables::read(call.function().module());
     let types = Evidence { call, tables }.dynamic_types(table)?;
     Some(types.into_iter().filter_map(|it| tables.method(it.derived()?, offset)).collect())
+}
+
+/// flang tests the argument of the Bessel functions for zero, and then calls a routine that does not take it. That would
+/// lose the derivative, and the model of the general routine is right at zero too.
+fn bypass(call: Val) {
+    for branch in call.function().blocks().into_iter().map(|block| block.terminator()) {
+        let side = branch.block().successors().iter().position(|&it| it == call.block());
+        if let Some(side) = side.filter(|_| branch.is(Opcode::LLVMBr) && branch.operand(0).is(Opcode::LLVMFCmp)) {
+            branch.set_operand(0, branch.operand(0).ty().int(side as i128));
+        }
+    }
 }
 
 fn build(call: Val, tables: &Tables) -> Option<Program> {

@@ -42,7 +42,7 @@ contains
     complex(8) :: z(3)
     z = transfer(x(:6), z)
     y(:6) = transfer(z*z, y) + transfer(x(n:1:-1), 1d0, 6)
-    y(1) = y(1)*transfer(z(2), 1d0)
+    y(1) = y(1)*transfer(z(2), 1d0) + sum(transfer(transfer([2d0, 1d0*n], [0]), y))*x(1)
   end subroutine
 
   subroutine records(n, x, m, y)

@@ -67,6 +67,7 @@ contains
     real(8) :: x(n), y(m)
     type(bag), allocatable :: bags(:), others(:)
     integer :: i, status
+    character(40) :: message
     allocate (bags(3), stat=status)
     do i = 1, 2
       bags(i)%items = x(i:)*bags(i)%weight
@@ -76,7 +77,9 @@ contains
     others(1)%items = others(1)%items**2
     bags(2:) = others(:2)
     bags = [bags, others(2)]
-    allocate (bags(9), stat=status)
+    message = ''
+    allocate (bags(9), stat=status, errmsg=message)
+    if (message == '') error stop
     y = bags(2)%items(:m)*bags(4)%items(:m)*bags(4)%count + bags(3)%spare(3) + merge(x(1), x(2), status /= 0)
     deallocate (others, stat=status)
   end subroutine
@@ -144,6 +147,27 @@ contains
         y(i) = it%a**3
       end select
     end do
+  end subroutine
+
+  subroutine polymorphic_array(n, x, m, y)
+    integer :: n, m
+    real(8) :: x(n), y(m)
+    class(base), allocatable :: items(:), copies(:)
+    integer :: i
+    items = [(listed(x(i), y(i), x(:i)), i=1, m)]
+    copies = cshift(items, 1)
+    select type (copies)
+    type is (listed)
+      y = copies%a*copies%b + [(sum(copies(i)%c)/n, i=1, m)]
+    end select
+    items = [(counted(y(i), i), i=1, m)]
+    call square_all(items(::2))
+    y = y + items%a
+  end subroutine
+
+  subroutine square_all(items)
+    class(base) :: items(:)
+    items%a = items%a**2
   end subroutine
 
   subroutine unlimited(n, x, m, y)
@@ -225,6 +249,7 @@ program main
   CHECK(finalized)
   CHECK(defined)
   CHECK(polymorphic)
+  CHECK(polymorphic_array)
   CHECK(unlimited)
   CHECK(pointers)
   CHECK(dummies)

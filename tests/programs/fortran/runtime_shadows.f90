@@ -35,6 +35,11 @@ contains
     type(state) :: old, new
     new = old
   end subroutine
+
+  subroutine bessel(x, y)
+    real(8) :: x, y
+    y = sum(bessel_jn(0, 2, x))
+  end subroutine
 end module
 
 program main
@@ -43,6 +48,10 @@ program main
   type(state) :: old, dold, new, dnew
   call enzyme_fwddiff(gradient, enzyme_dup, x, dx, enzyme_dup, g, dg)
   if (any(abs(dg - [16 + 12, 56 + 32 + 6 + 2, 48 + 4]) > 1d-11)) error stop 'Hessian'
+
+  x = 0
+  call enzyme_fwddiff(bessel, enzyme_dup, x, dx(2), enzyme_dup, g, dg)
+  if (g(1) /= 1 .or. dg(1) /= 0.5d0) error stop 'Bessel at zero'
 
   old%u = [2, 3]
   dold%u = [1, 0]
