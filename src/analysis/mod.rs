@@ -9,7 +9,7 @@ mod sources;
 mod strides;
 
 /// Which scalars of the root function's parameters and results the user gave a derivative for.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Interface {
     pub params: Vec<Param>,
     pub active_results: Vec<bool>,
@@ -21,7 +21,7 @@ pub struct Interface {
     pub fails_late: bool,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Param {
     pub is_active: bool,
     /// If the memory that it points at is written, no other parameter or global leads there.
@@ -37,7 +37,7 @@ impl Param {
 }
 
 /// What a Fortran caller is known to pass.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Passed {
     #[default]
     Anything,

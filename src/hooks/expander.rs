@@ -8,16 +8,18 @@ use indexmap::{IndexMap, IndexSet};
 use super::kinds::Hook;
 use super::request::Request;
 use super::{describe_panic, grammar, hook_calls, plain, site, twins};
+use crate::analysis::Interface;
 use crate::autodiff::{self, Half, Mode};
 use crate::error::Fault;
-use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Val, demangle, rules};
+use crate::ir::Map;
+use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Ty, Val, demangle, rules};
 use crate::plugin::Options;
 use crate::runtime::{self, Tenure};
 use crate::tape;
 
 /// Replaces every hook call. Returns the errors, and a call that failed.
 pub fn expand_all(module: Module, options: &Options) -> (Vec<String>, Option<Val>) {
-    let expander = Expander { options, errors: RefCell::default() };
+    let expander = Expander { options, errors: RefCell::default(), derivatives: RefCell::default() };
     // The size of a tape can be an operand of another hook.
     let sizes = hook_calls(module).into_iter().filter(|&call| Hook::of_call(call) == Some(Hook::TapeSize));
     sizes.for_each(|call| expander.expand_plain(call, false));
@@ -51,6 +53,18 @@ fn replace_all(derivatives: Vec<(Request, Val)>) {
 struct Expander<'a> {
     options: &'a Options,
     errors: RefCell<IndexSet<String>>,
+    derivatives: RefCell<Map<Order, Val>>,
+}
+
+/// Everything that a derivative depends on. Calls that agree on it share one.
+#[derive(PartialEq, Eq, Hash)]
+struct Order {
+    primal: Val,
+    mode: Mode,
+    interface: Interface,
+    declared: Vec<Vec<Ty>>,
+    keeps_tape: bool,
+    is_nested: bool,
 }
 
 impl Expander<'_> {
@@ -72,7 +86,19 @@ impl Expander<'_> {
         let attempt = catch_unwind(AssertUnwindSafe(|| {
             let request =
                 grammar::parse(call, mode).and_then(|it| site::check(&it).map(|()| it)).map_err(|it| vec![it])?;
-            self.differentiate(&request, copies, is_nested).map(|derivative| (request, derivative))
+            let (interface, declared) = (request.interface(self.options.fails_late), request.declared_types());
+            let order = Order {
+                primal: request.primal,
+                mode,
+                interface,
+                declared,
+                keeps_tape: request.flags.keeps_tape,
+                is_nested,
+            };
+            let known = self.derivatives.borrow().get(&order).copied();
+            let derivative = known.map_or_else(|| self.differentiate(&order, call.function(), copies), Ok)?;
+            self.derivatives.borrow_mut().insert(order, derivative);
+            Ok::<_, Vec<String>>((request, derivative))
         }));
         let problems = match attempt {
             Ok(Ok(found)) => return Some(found),
@@ -83,8 +109,8 @@ impl Expander<'_> {
         None
     }
 
-    fn differentiate(&self, request: &Request, copies: &mut Copies, is_nested: bool) -> Result<Val, Vec<String>> {
-        let (&Request { primal, mode, flags, .. }, options) = (request, self.options);
+    fn differentiate(&self, order: &Order, site: Val, copies: &mut Copies) -> Result<Val, Vec<String>> {
+        let (&Order { primal, mode, keeps_tape, is_nested, .. }, options) = (order, self.options);
         if copies.is_unfinished(primal) {
             return Err(vec![format!(
                 "`{}` differentiates itself, so its derivatives have no end",
@@ -92,7 +118,7 @@ impl Expander<'_> {
             )]);
         }
         let known_errors = self.errors.borrow().len();
-        let caller = rules::has_given_derivative(primal).then(|| rules::caller_of(primal, request.call.function()));
+        let caller = rules::has_given_derivative(primal).then(|| rules::caller_of(primal, site));
         copies.scratch.extend(caller);
         let root = caller.unwrap_or(primal);
         copies.prepare(root, self);
@@ -100,23 +126,23 @@ impl Expander<'_> {
             return Err(Vec::new());
         }
         let policy = Policy { mode, are_declarations_inactive: options.are_declarations_inactive };
-        let (mut lifted, faults) = llvm::lift(root, &request.declared_types(), copies, policy);
+        let (mut lifted, faults) = llvm::lift(root, &order.declared, copies, policy);
         if !faults.is_empty() {
             return Err(describe(&lifted, primal, faults));
         }
-        if let Some(global) = lifted.program.symbols.values().find(|it| it.shadow.is_some() && request.width > 1) {
+        if let Some(global) =
+            lifted.program.symbols.values().find(|it| it.shadow.is_some() && order.interface.width > 1)
+        {
             return Err(vec![format!(
                 "`{}` has one marked shadow, so enzyme_width cannot be used",
                 demangle(&global.name)
             )]);
         }
         self.print("primal", &lifted);
-        let (stores_everything, is_replayed) = (options.stores_everything, flags.keeps_tape);
+        let (stores_everything, is_replayed) = (options.stores_everything, keeps_tape);
         let plan =
             tape::Options { stores_everything, is_nested, is_split: matches!(mode, Mode::Split(_)), is_replayed };
-        if let Err(faults) =
-            autodiff::differentiate(&mut lifted.program, &request.interface(options.fails_late), mode, plan)
-        {
+        if let Err(faults) = autodiff::differentiate(&mut lifted.program, &order.interface, mode, plan) {
             return Err(describe(&lifted, primal, faults));
         }
         self.print("derivative", &lifted);
@@ -124,7 +150,7 @@ impl Expander<'_> {
             Mode::Forward => ("tangent", Tenure::Own),
             Mode::Reverse => ("gradient", Tenure::Own),
             Mode::Split(Half::Record) => ("record", Tenure::Export),
-            Mode::Split(_) => ("replay", if flags.keeps_tape { Tenure::Borrow } else { Tenure::Import }),
+            Mode::Split(_) => ("replay", if keeps_tape { Tenure::Borrow } else { Tenure::Import }),
         };
         if !is_nested {
             let unwinding = lifted.unwinding();

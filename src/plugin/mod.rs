@@ -73,11 +73,12 @@ extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
     if !hooks::is_involved(module, stage) {
         return false;
     }
-    crate::llvm::intel::adapt(module);
-    stacker::grow(STACK_BYTES, || {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| hooks::run(module, stage, &Options::read()))) {
-            module.report(None, &hooks::describe_panic(&*panic), true);
-        }
-    });
+    let work = || {
+        crate::llvm::intel::adapt(module);
+        hooks::run(module, stage, &Options::read());
+    };
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| stacker::grow(STACK_BYTES, work))) {
+        module.report(None, &hooks::describe_panic(&*panic), true);
+    }
     true
 }

@@ -31,6 +31,8 @@ struct Suite {
 }
 
 const USUAL_ROUTES: &str = "plugin-O0 plugin-O2 opt-O0 opt-O2";
+/// For the programs that stand for code as users write it.
+const FURTHER_ROUTES: &str = "plugin-O3 lto-O0 lto-O2";
 const GUEST_ROUTES: &str = "lfortran-O0 lfortran-O1 lfortran-O3 ifx-O0 ifx-O2";
 
 /// What the older versions of LLVM run.
@@ -41,6 +43,9 @@ const OLDER_SUITES: &[Suite] = &[
 
 const SUITES: &[Suite] = &[
     Suite { folder: "tests/programs", routes: USUAL_ROUTES, check: |build| prints_pass(build, &[]) },
+    Suite { folder: "tests/programs/fortran", routes: FURTHER_ROUTES, check: |build| prints_pass(build, &[]) },
+    Suite { folder: "tests/programs/apps", routes: FURTHER_ROUTES, check: |build| prints_pass(build, &[]) },
+    Suite { folder: "tests/programs/pitfalls", routes: FURTHER_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/kernels", routes: GUEST_ROUTES, check: |build| prints_pass(build, &[]) },
     Suite { folder: "tests/errors", routes: USUAL_ROUTES, check: is_refused },
     Suite { folder: "tests/unchanged", routes: USUAL_ROUTES, check: is_left_unchanged },
@@ -64,6 +69,9 @@ fn main() -> Result<ExitCode> {
             trials.extend(trials_of(&Source::read(&file)?, file.strip_prefix(&project.root)?, suite, llvm)?);
         }
     }
+    // A program with routes of its own may be in two suites.
+    trials.sort_by(|left, right| left.name().cmp(right.name()));
+    trials.dedup_by(|left, right| left.name() == right.name());
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
