@@ -27,6 +27,8 @@ pub struct Param {
     /// If the memory that it points at is written, no other parameter or global leads there.
     pub is_exclusive: bool,
     pub passed: Passed,
+    /// The alias information of the primal says that it starts with a descriptor.
+    pub is_read_as_descriptor: bool,
 }
 
 impl Param {

@@ -15,8 +15,11 @@ pub fn descriptors(program: &Program, interface: &Interface) -> Result<Vec<usize
         _ => {}
     });
     let passed = |index: usize| interface.params[index].passed;
-    let is_descriptor =
-        |&index: &usize| passed(index) == Passed::Descriptor || descriptors.contains(&program.root().params[index]);
+    let is_descriptor = |&index: &usize| {
+        passed(index) == Passed::Descriptor
+            || interface.params[index].is_read_as_descriptor
+            || descriptors.contains(&program.root().params[index])
+    };
     let found: Vec<usize> = (0..interface.params.len()).filter(is_descriptor).collect();
     let bare = found.iter().filter(|&&index| passed(index) == Passed::Data);
     let faults: Vec<Fault> = bare.map(|index| Problem::BareData(index + 1).at(Origin::default())).collect();

@@ -4,7 +4,7 @@ use super::operands;
 use crate::analysis::{Interface, Param, Passed};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
-use crate::llvm::{Ty, Val, demangle};
+use crate::llvm::{Opcode, Ty, Val, demangle};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -102,7 +102,13 @@ impl Request {
                 _ if is_implicit => Passed::Implicitly,
                 _ => Passed::Anything,
             };
-            let leaf = |ty| Param { is_active: self.is_active(argument.activity, ty), is_exclusive, passed };
+            let is_read_as_descriptor = self.primal.params()[index].users().into_iter().any(reads_descriptor);
+            let leaf = |ty| Param {
+                is_active: self.is_active(argument.activity, ty),
+                is_exclusive,
+                passed,
+                is_read_as_descriptor,
+            };
             params.extend(ty.leaves().into_iter().map(leaf));
         }
         let (active_results, has_runtime_activity) = (self.active_results(), self.flags.has_runtime_activity);
@@ -129,4 +135,10 @@ impl Request {
 /// How a message names a parameter.
 pub fn describe(primal: Val, index: usize) -> String {
     format!("argument {} of `{}`", index + 1 - usize::from(primal.has_attribute(1, "sret")), demangle(&primal.name()))
+}
+
+/// Optimisation leaves no types, but flang's tags survive it.
+fn reads_descriptor(user: Val) -> bool {
+    let kind = || user.metadata("tbaa")?.get(1)?.operands().first()?.as_metadata_text();
+    user.is(Opcode::LLVMLoad) && kind().is_some_and(|name| name == "descriptor member")
 }
