@@ -1,6 +1,7 @@
 //! Finds the functions that an indirect call may reach: those of its type whose address is taken.
 
 use super::{Module, Opcode, Val, models};
+use crate::ir::Map;
 
 /// How a function's address is used.
 #[derive(PartialEq)]
@@ -10,13 +11,17 @@ enum Exposure {
     Anywhere,
 }
 
-pub fn candidates(call: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Val> {
+/// A type-bound call of each method. It tells the declared types of the arguments, as a direct call would.
+pub type Callers = Map<Val, Val>;
+
+pub fn candidates(call: Val, callers: &mut Callers, is_hook: &dyn Fn(Val) -> bool) -> Vec<Val> {
     let (module, target) = (call.function().module(), call.callee().expect("a call has a callee"));
     let table = target.is(Opcode::LLVMLoad).then(|| target.operand(0).base_and_offset(module));
     let table = table.filter(|(base, _)| base.is(Opcode::LLVMLoad));
     let slot = table.map(|(_, offset)| Exposure::Slot(offset));
     // Unrelated Fortran types use the same slots, and nearly all their arguments are pointers.
-    let methods = table.and_then(|(bindings, offset)| models::methods(call, bindings.operand(0), offset));
+    let methods = table.and_then(|(bindings, offset)| models::methods(call, bindings.operand(0), offset, callers));
+    methods.iter().flatten().for_each(|&method| _ = callers.entry(method).or_insert(call));
     let may_be_called = |&function: &Val| {
         let fits =
             |exposure: &Exposure| *exposure == Exposure::Anywhere || slot.as_ref().is_none_or(|it| it == exposure);

@@ -47,6 +47,7 @@ pub struct Copies {
     twins: Map<Val, Val>,
     /// The functions that each indirect call in a copy may reach.
     targets: Map<Val, Vec<Val>>,
+    pub(super) callers: dispatch::Callers,
     inline_count: usize,
     /// Other functions that exist only to be copied.
     pub scratch: Vec<Val>,
@@ -54,8 +55,8 @@ pub struct Copies {
 
 impl Copies {
     pub fn new(twins: Map<Val, Val>, inline_count: usize) -> Copies {
-        let (copies, unfinished, targets, scratch) = Default::default();
-        Copies { copies, unfinished, twins, targets, inline_count, scratch }
+        let (copies, unfinished, targets, callers, scratch) = Default::default();
+        Copies { copies, unfinished, twins, targets, callers, inline_count, scratch }
     }
 
     pub fn targets(&self, call: Val) -> Option<&[Val]> {
@@ -79,9 +80,10 @@ impl Copies {
             for (call, callee) in returning_calls(self.tidy(function, host)) {
                 let targets = match callee.is_function() {
                     true => &[callee][..],
-                    false => {
-                        self.targets.entry(call).or_insert_with(|| dispatch::candidates(call, &|it| host.is_hook(it)))
-                    }
+                    false => self
+                        .targets
+                        .entry(call)
+                        .or_insert_with(|| dispatch::candidates(call, &mut self.callers, &|it| host.is_hook(it))),
                 };
                 reached.extend(targets.iter().filter(|&&target| is_open(target)));
             }

@@ -9,6 +9,7 @@ use super::tables::Tables;
 use crate::library::fortran::descriptor::{CODE, RANK, dimension_offset};
 use crate::library::fortran::types::*;
 use crate::library::fortran::{PREFIX, Site};
+use crate::llvm::dispatch::Callers;
 use crate::llvm::{Module, Opcode, Ty, Val};
 
 const MOST_CLUES: usize = 400;
@@ -18,6 +19,7 @@ const ASSUMED_RANK: usize = 15;
 pub struct Evidence<'a> {
     pub call: Val,
     pub tables: &'a Tables,
+    pub callers: &'a Callers,
 }
 
 /// Somewhere that holds the same byte as the one being looked for.
@@ -325,8 +327,9 @@ impl Evidence<'_> {
         let function = param.function();
         let position = function.params().iter().position(|&it| it == param).expect("a parameter of its function");
         let original = function.name().rsplit_once(".ferrozyme").and_then(|(name, _)| self.module().function(name));
-        let calls = original.unwrap_or(function).calls();
-        calls.into_iter().filter_map(|call| call.arguments().get(position).copied()).collect()
+        let called = original.unwrap_or(function);
+        let calls = called.calls().into_iter().chain(self.callers.get(&called).copied());
+        calls.filter_map(|call| call.arguments().get(position).copied()).collect()
     }
 }
 

@@ -5,6 +5,7 @@ pub mod tables;
 
 use cranelift_entity::PrimaryMap;
 
+use super::dispatch::Callers;
 use super::tidy::{OWNER, returning_blocks};
 use super::{Copies, FUNCTION, Lifted, Opcode, Val, lower};
 use crate::ir::Program;
@@ -33,7 +34,8 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
     calls.retain(|call| returning.contains(&call.block()));
     calls.iter().filter(|call| call.callee().is_some_and(|it| it.name().contains("X0_"))).for_each(|&it| bypass(it));
     // Calls are evidence for each other, so every model is built before any is inlined.
-    let models: Vec<(Val, Program)> = calls.into_iter().filter_map(|it| Some((it, build(it, &tables)?))).collect();
+    let models: Vec<(Val, Program)> =
+        calls.into_iter().filter_map(|it| Some((it, build(it, &tables, &copies.callers)?))).collect();
     let has_changed = !models.is_empty();
     for (call, program) in models {
         let lifted = Lifted { program, origins: PrimaryMap::from_iter([copy]), symbols: tables.symbols.clone() };
@@ -49,9 +51,9 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
 }
 
 /// What a type-bound call may reach, `offset` bytes into the bindings of the type at `table`, if the type is known.
-pub fn methods(call: Val, table: Val, offset: i64) -> Option<Vec<Val>> {
+pub fn methods(call: Val, table: Val, offset: i64, callers: &Callers) -> Option<Vec<Val>> {
     let tables = &Tables::read(call.function().module());
-    let types = Evidence { call, tables }.dynamic_types(table)?;
+    let types = Evidence { call, tables, callers }.dynamic_types(table)?;
     Some(types.into_iter().filter_map(|it| tables.method(it.derived()?, offset)).collect())
 }
 
@@ -66,11 +68,11 @@ fn bypass(call: Val) {
     }
 }
 
-fn build(call: Val, tables: &Tables) -> Option<Program> {
+fn build(call: Val, tables: &Tables, callers: &Callers) -> Option<Program> {
     let describe =
         |arg: Val| Some((arg.ty().scalar()?, arg.as_int().or((arg.is_constant() && arg.is_null()).then_some(0))));
     let args: Vec<_> = call.arguments().into_iter().map(describe).collect::<Option<_>>()?;
-    let (symbol, site) = (&call.callee()?.name(), &Evidence { call, tables });
+    let (symbol, site) = (&call.callee()?.name(), &Evidence { call, tables, callers });
     cxx::build(symbol, &args)
         .or_else(|| fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records))
 }
