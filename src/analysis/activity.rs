@@ -171,6 +171,16 @@ impl Activity {
     }
 }
 
+/// Whether `addend` is one of the constants that are added to round a number, as the sum has no bits for a fraction.
+fn drops_fractions(values: &Values, addend: Value) -> bool {
+    let unit = match values.ty(addend) {
+        Type::Float(Precision::Double) => 1.0 / f64::EPSILON,
+        Type::Float(Precision::Single) => 1.0 / f64::from(f32::EPSILON),
+        _ => return false,
+    };
+    values.as_float(addend).is_some_and(|number| number == unit || number == 1.5 * unit)
+}
+
 struct Tracer<'a> {
     program: &'a Program,
     memory: &'a Memory,
@@ -261,6 +271,7 @@ impl Tracer<'_> {
             Op::IntTest(_) | Op::FloatTest(_) | Op::SlopeTest(_) | Op::Detach | Op::Offset => {}
             Op::Cast(Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::ToUnsigned) => {}
             Op::Math(math) if math.is_flat() => {}
+            Op::Float(FloatOp::Add) if args.iter().any(|&arg| drops_fractions(&self.program.values, arg)) => {}
             op if op.is_pure() => self.values(args, &vec![results[0]; args.len()]),
             Op::Load if memory.loads_fragment(stmt) => self.edge(Node::Floats(stmt.class), Node::Value(results[0])),
             Op::Load => self.content(stmt).into_iter().for_each(|it| self.edge(it, Node::Value(results[0]))),

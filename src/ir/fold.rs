@@ -83,9 +83,38 @@ fn integer(b: &Builder, op: Op, int: IntOp, ty: Type, left: Value, right: Value)
             };
         }
         (Sub, ..) if left == right => 0,
+        (And | Or, ..) => return blend(b, int, left, right).or_else(|| blend(b, int, right, left)),
         _ => return None,
     };
     Some(b.int(ty, number))
+}
+
+/// Vector code chooses between floats by masking their bits, which has a derivative only as a select.
+fn blend(b: &Builder, int: IntOp, left: Value, right: Value) -> Option<Value> {
+    let zero = b.zero(b.ty(left));
+    if int == IntOp::And {
+        return Some(b.select(mask_condition(b, left)?, right, zero));
+    }
+    match (b.definition(left)?, b.definition(right)?) {
+        ((Op::Select, one), (Op::Select, other)) if one[2] == zero && other[2] == zero => {
+            let is_opposite =
+                matches!(b.definition(other[0]), Some((Op::Int(IntOp::Xor), it)) if it == [one[0], b.bool(true)]);
+            is_opposite.then(|| b.select(one[0], one[1], other[1]))
+        }
+        _ => None,
+    }
+}
+
+/// The condition, if `mask` is all ones where that holds and zero elsewhere.
+fn mask_condition(b: &Builder, mask: Value) -> Option<Value> {
+    match b.definition(mask)? {
+        (Op::Cast(Cast::SignExtend), args) if b.ty(args[0]) == Type::BOOL => Some(args[0]),
+        (Op::Cast(Cast::Bits) | Op::Unpack(_), args) => mask_condition(b, args[0]),
+        (Op::Int(IntOp::Xor), args) if b.as_int(args[1]) == Some(-1) => {
+            Some((!b.expr(mask_condition(b, args[0])?)).value)
+        }
+        _ => None,
+    }
 }
 
 fn compare(b: &Builder, test: IntTest, left: Value, right: Value) -> Option<Value> {

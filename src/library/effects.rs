@@ -147,7 +147,9 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
          srandom srand48 drand48 lrand48 mrand48 nan nanf nanl lround lroundf llround llroundf lrint lrintf llrint \
          llrintf ilogb ilogbf isnan isinf finite __fpclassify* __isnan* __isinf* __finite* __signbit* fegetround fetestexcept feclearexcept \
          feraiseexcept omp_get_* __cxa_atexit __cxa_thread_atexit _ZNSt6chrono* llvm.lround* llvm.llround* llvm.lrint* llvm.llrint* llvm.fptosi* llvm.fptoui* \
-         llvm.is.fpclass* llvm.stacksave* llvm.stackrestore*",
+         llvm.x86.sse2.cvtpd2dq llvm.x86.sse2.cvttpd2dq llvm.x86.sse2.cvtps2dq llvm.x86.sse2.cvttps2dq llvm.x86.avx.cvtt.p* \
+         llvm.x86.avx.cvt.pd2dq* llvm.x86.avx.cvt.ps2dq* llvm.x86.avx512.mask.cvtpd2dq* llvm.x86.avx512.mask.cvtps2dq* \
+         llvm.x86.avx512.mask.cvttpd2dq* llvm.x86.avx512.mask.cvttps2dq* llvm.is.fpclass* llvm.stacksave* llvm.stackrestore*",
         &[Nothing],
         Plain,
     ),

@@ -7,6 +7,7 @@ mod expansions;
 pub mod fortran;
 mod frontends;
 pub mod math;
+pub mod x86;
 
 pub use effects::{Callee, Effects, Reach};
 

@@ -89,6 +89,15 @@ impl Val {
         unsafe { text(LLVMGetValueName2(self.0, &mut length), length) }
     }
 
+    /// The text and the constraints of inline assembly.
+    pub fn assembly(self) -> (String, String) {
+        let mut length = 0;
+        unsafe {
+            let code = text(LLVMGetInlineAsmAsmString(self.0, &mut length), length);
+            (code, text(LLVMGetInlineAsmConstraintString(self.0, &mut length), length))
+        }
+    }
+
     pub fn set_name(self, name: &str) {
         unsafe { LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()) }
     }

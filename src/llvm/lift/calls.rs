@@ -34,7 +34,12 @@ impl Lifter<'_, '_> {
         }
         let symbol = callee.name();
         let expanded = match symbol.strip_prefix("llvm.") {
+            _ if callee.is_assembly() => {
+                let (text, constraints) = callee.assembly();
+                library::x86::assembly(b, &text, &constraints, &operands)
+            }
             _ if !callee.is_function() || callee.has_body() => None,
+            Some(name) if name.starts_with("x86.") => library::x86::intrinsic(b, &name[4..], &operands),
             Some(name) if name.starts_with("vector.") || name.starts_with("masked.") => {
                 vector_intrinsic(b, name, &operands)
             }
