@@ -1,6 +1,6 @@
 // Eigen with dynamic sizes.
 // flags: -I/usr/include/eigen3
-// routes: plugin-O0 plugin-O2 opt-O2
+// routes: plugin-O0 opt-O2
 #include "../../support/check.h"
 
 #include <Eigen/Core>

@@ -15,6 +15,19 @@ void ordered(int n, double *x, int m, double *y) {
   y[0] += sums.rbegin()->second;
 }
 
+// The tree must have the very shape that the library gives it, as other code may go on to use it.
+void balance(int n, double *x, int m, double *y) {
+  std::map<unsigned, double> tree;
+  for (unsigned i = 0, random = 1; i < 12 * n; i++) {
+    random = random * 1664525 + 1013904223;
+    if (auto [at, is_new] = tree.emplace((random >> 16) % n, x[i % n]); !is_new) tree.erase(at);
+  }
+  for (auto at = tree.end(); at != tree.begin();) {
+    auto node = (--at)._M_node;
+    y[at->first % m] += at->second * (1 + node->_M_color + 2 * !node->_M_left + 4 * !node->_M_right);
+  }
+}
+
 void active_keys(int n, double *x, int m, double *y) {
   std::set<double> sorted(x, x + n), copy = sorted;
   auto next = copy.begin();
@@ -41,8 +54,19 @@ void constant(int n, double *x, int m, double *y) {
   for (auto [key, value] : constants) y[key] *= value * x[key];
 }
 
+void grow(std::map<int, double> &map) { map[3] = map[1] * map[2]; }
+
+void argument() {
+  std::map<int, double> map{{1, 2}, {2, 5}}, tangent{{1, 1}, {2, 0}};
+  __enzyme_fwddiff((void *)grow, enzyme_dup, &map, &tangent);
+  EXPECT(tangent.size(), 3);
+  EXPECT(tangent.at(3), 5);
+}
+
 int main() {
+  argument();
   CHECK(ordered);
+  CHECK(balance);
   CHECK(active_keys);
   CHECK(hashed);
   CHECK(named);
