@@ -16,8 +16,8 @@ pub const STRING_BYTES: u64 = 32;
 /// Routines without derivatives, as in `effects`.
 pub(super) const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     (
-        "_ZSt11_Hash_bytes* _ZNSaIcE* __dynamic_cast _ZNSt9exceptionD2Ev _ZNSt8bad_castD2Ev _ZNSt9bad_allocD2Ev \
-         _ZNSt13runtime_errorD2Ev _ZNSt11logic_errorD2Ev _ZSt18uncaught_exceptionv _ZSt19uncaught_exceptionsv",
+        "_ZSt11_Hash_bytes* _ZNSaIcE* __dynamic_cast _ZNSt9exceptionD* _ZNSt8bad_castD* _ZNSt9bad_allocD* \
+         _ZNSt13runtime_errorD* _ZNSt11logic_errorD* _ZSt18uncaught_exceptionv _ZSt19uncaught_exceptionsv",
         &[Nothing],
         Plain,
     ),
