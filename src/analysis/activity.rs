@@ -5,7 +5,7 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
 use super::Interface;
-use super::classes::Sources;
+use super::classes::{Content, Sources};
 use super::memory::Memory;
 use crate::error::{Fault, Problem};
 use crate::ir::*;
@@ -256,10 +256,19 @@ impl Tracer<'_> {
         }
     }
 
+    /// Whether a class is an array of floats that is indexed in smaller steps, as when it is copied byte by byte.
+    fn is_cut_up(&self, class: Class) -> bool {
+        let node = &self.memory.classes[class];
+        let is_cut = |field: &Content| field.float.is_some() && !field.is_mixed() && node.period < field.bytes;
+        let is_record = |&(_, shape): &(i64, Shape)| self.program.shapes[shape].runs.len() > 1;
+        node.period != 0 && node.fields.values().all(is_cut) && !node.shapes.iter().any(is_record)
+    }
+
     fn content(&self, stmt: &Stmt) -> Option<Node> {
         let class = self.memory.class(stmt.args[0]).filter(|class| !self.inactive.contains(class))?;
         match self.program.values.ty(stmt.accessed()) {
             Type::Float(_) | Type::Lanes(..) => Some(Node::Floats(class)),
+            Type::Int(_) if self.is_cut_up(class) => Some(Node::Floats(class)),
             Type::Int(_) => Some(Node::Bits(class)),
             Type::Ptr => None,
         }

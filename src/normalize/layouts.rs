@@ -18,7 +18,7 @@ const LARGEST_RECORD: i64 = 1 << 16;
 
 pub struct Layouts<'a> {
     pub memory: &'a Memory,
-    pub shapes: PrimaryMap<Shape, Layout>,
+    shapes: PrimaryMap<Shape, Layout>,
     /// The records declared at each address, by its variable part and then its constant term.
     records: Map<Poly, Vec<(i64, Shape)>>,
     /// The record that each allocation is an array of.
@@ -58,6 +58,15 @@ impl<'a> Layouts<'a> {
         });
         let (layout, offset) = inside.chain(in_array).find(|(layout, offset)| (0..layout.bytes).contains(offset))?;
         Some(layout.at(offset).unwrap_or(Type::BYTE))
+    }
+
+    /// Whether `stmt` is a declaration that later analyses can do without. They need those of allocatables, and of records
+    /// that are folded so far that they look like floats cut into bytes.
+    pub fn is_spent(&self, stmt: &Stmt) -> bool {
+        let Op::Declare(shape) = stmt.op else { return false };
+        let is_folded =
+            self.memory.class(stmt.args[0]).is_some_and(|class| (1..8).contains(&self.memory.classes[class].period));
+        self.shapes[shape].allocatables.is_empty() && !(is_folded && self.shapes[shape].runs.len() > 1)
     }
 
     /// Whether a class is, or holds, a record with more than floats in it.

@@ -11,7 +11,7 @@ mod selects;
 use crate::analysis::Interface;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::ir::{Op, Program, simplify};
+use crate::ir::{Program, simplify};
 
 pub fn normalize(program: &mut Program, interface: &Interface) {
     simplify(program);
@@ -22,8 +22,7 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
         let is_replaced = blocks::expand(b, &layouts, &stmt)
             || integers::retype(b, &layouts, &stmt)
             || blocks::settle_aliasing(b, &memory, &stmt);
-        // Later analyses need only know of allocatables.
-        if !is_replaced && !matches!(stmt.op, Op::Declare(shape) if layouts.shapes[shape].allocatables.is_empty()) {
+        if !is_replaced && !layouts.is_spent(&stmt) {
             b.push(stmt);
         }
     });
