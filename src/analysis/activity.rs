@@ -36,6 +36,8 @@ enum Node {
     World,
     /// Foreign memory that may be reached under two names.
     Overlap,
+    /// Pointers that are made from the bits of floats, as when a union is kept in a register.
+    Punned,
     Opaque(External),
 }
 
@@ -148,6 +150,9 @@ impl Activity {
     fn fault(&self, program: &Program, memory: &Memory, stmt: &Stmt) -> Option<Problem> {
         let class = stmt.args.first().and_then(|&pointer| memory.class(pointer));
         match stmt.op {
+            Op::Cast(Cast::Bits) if is_punned(&program.values, stmt) => {
+                self.is_active(stmt.results[0]).then_some(Problem::BitTrick)
+            }
             // Statements on the way to a stop are not labelled, and need no derivative.
             _ if stmt.places.is_none() => None,
             Op::Opaque(external) if program.rules.contains_key(&external) => None,
@@ -169,6 +174,11 @@ impl Activity {
             _ => None,
         }
     }
+}
+
+/// Whether a cast takes the bits of a pointer for a float.
+fn is_punned(values: &Values, cast: &Stmt) -> bool {
+    values.ty(cast.args[0]) == Type::Ptr && values.ty(cast.results[0]).is_float()
 }
 
 /// Whether `addend` is one of the constants that are added to round a number, as the sum has no bits for a fraction.
@@ -279,6 +289,12 @@ impl Tracer<'_> {
         match stmt.op {
             Op::IntTest(_) | Op::FloatTest(_) | Op::SlopeTest(_) | Op::Detach | Op::Offset => {}
             Op::Cast(Cast::FromSigned | Cast::FromUnsigned | Cast::ToSigned | Cast::ToUnsigned) => {}
+            Op::Cast(Cast::Bits) if self.program.values.ty(results[0]) == Type::Ptr => {
+                self.edge(Node::Value(args[0]), Node::Punned);
+            }
+            Op::Cast(Cast::Bits) if is_punned(&self.program.values, stmt) => {
+                self.edge(Node::Punned, Node::Value(results[0]))
+            }
             Op::Math(math) if math.is_flat() => {}
             Op::Float(FloatOp::Add) if args.iter().any(|&arg| drops_fractions(&self.program.values, arg)) => {}
             op if op.is_pure() => self.values(args, &vec![results[0]; args.len()]),

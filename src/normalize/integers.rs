@@ -2,6 +2,7 @@
 
 use super::layouts::Layouts;
 use crate::analysis::classes::{Cell, Sources};
+use crate::analysis::memory::Memory;
 use crate::ir::*;
 
 /// Replaces an integer load or store of float fields with accesses of those floats. Returns whether it did.
@@ -20,14 +21,23 @@ pub fn retype(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
         return false;
     }
     let value = stmt.accessed();
-    if is_untyped_word(b, layouts, stmt) {
+    let is_untyped = is_untyped_word(b, layouts, stmt);
+    let class = layouts.memory.class(stmt.args[0]);
+    if let Some(given) = class.filter(|&it| is_untyped && layouts.memory.sources(it).contains(Sources::GIVEN)) {
+        // The user's shadow has no room for both. An untyped copy onto itself gets the move refused.
+        if stmt.op == Op::Store && !b.is_constant(value) && layouts.memory.classes.is_linked(given) {
+            b.emit(Op::Copy, &[stmt.args[0], stmt.args[0], b.index(8)], &[]);
+        }
+    } else if is_untyped {
         let (address, double) = (stmt.args[0], Type::Float(Precision::Double));
         if stmt.op == Op::Load {
             let bits = b.expr(b.load(Type::Ptr, address)).cast(Cast::Bits, Type::INDEX);
             b.alias(value, bits.apply(Op::Graft, &[b.pure(Op::Pack, Type::INDEX, &[b.load(double, address)])]).value);
         } else {
             b.store(address, b.cast(Cast::Bits, Type::Ptr, value));
-            b.store(address, b.pure(Op::Unpack(0), double, &[value]));
+            if !matches!(b.definition(value), Some((Op::Cast(Cast::Bits), from)) if b.ty(from[0]) == Type::Ptr) {
+                b.store(address, b.pure(Op::Unpack(0), double, &[value]));
+            }
         }
         return true;
     }
@@ -62,16 +72,37 @@ fn stepped_from(b: &Builder, stmt: &Stmt) -> Option<Value> {
 /// Whether only the run tells if the access moves a pointer or a float. It then moves both.
 fn is_untyped_word(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     let (memory, value) = (layouts.memory, stmt.accessed());
-    let is_union = |cell: Cell| {
-        let field = memory.classes.content(cell);
-        field.float == Some(Precision::Double)
-            && field.pointee.is_some()
-            && !memory.sources(cell.class).contains(Sources::GIVEN)
-    };
     b.ty(value) == Type::INDEX
         && !memory.is_number(value)
-        && memory.cell(stmt.args[0]).is_some_and(is_union)
+        && memory.cell(stmt.args[0]).is_some_and(|cell| is_union(memory, cell))
         && layouts.declared_here(b, stmt.args[0], 0).is_none()
+}
+
+fn is_union(memory: &Memory, cell: Cell) -> bool {
+    let field = memory.classes.content(cell);
+    field.float == Some(Precision::Double) && field.pointee.is_some()
+}
+
+/// Optimisers also move a union as a pointer. This emits such a move, and then the same as a float.
+///
+/// `floats` holds what each pointer that was loaded from a union is as a float. Returns whether `stmt` was emitted.
+pub fn move_union(b: &Builder, memory: &Memory, stmt: &Stmt, floats: &mut Map<Value, Value>) -> bool {
+    // In a class that is folded to single words, the fields are more likely those of a record.
+    let is_own_union = |cell: Cell| {
+        let node = &memory.classes[cell.class];
+        is_union(memory, cell) && !(1..=8).contains(&node.period) && !node.sources.contains(Sources::GIVEN)
+    };
+    let is_access = matches!(stmt.op, Op::Load | Op::Store) && b.ty(stmt.accessed()) == Type::Ptr;
+    if !is_access || !memory.cell(stmt.args[0]).is_some_and(is_own_union) {
+        return false;
+    }
+    b.push(stmt.clone());
+    if stmt.op == Op::Load {
+        floats.insert(stmt.results[0], b.load(Type::Float(Precision::Double), stmt.args[0]));
+    } else if let Some(&float) = floats.get(&stmt.args[1]) {
+        b.store(stmt.args[0], float);
+    }
+    true
 }
 
 /// The scalars that the access covers, if any of them is a float.

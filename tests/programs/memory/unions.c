@@ -1,0 +1,22 @@
+// A union that holds a number or a pointer, which compilers move as an integer or as a pointer.
+#include "../../support/check.h"
+
+typedef union {
+  double *pointer, number;
+} Word;
+
+NOINLINE void swap(Word *left, Word *right) {
+  Word old = *left;
+  *left = *right, *right = old;
+}
+
+void swapped(int n, double *x, int m, double *y) {
+  Word first = {.number = x[0] * x[1]}, second = {.pointer = x + 3};
+  swap(&first, &second);
+  y[0] *= second.number * *first.pointer;
+}
+
+int main(void) {
+  CHECK(swapped);
+  puts("PASS");
+}
