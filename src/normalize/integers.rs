@@ -83,24 +83,28 @@ fn is_union(memory: &Memory, cell: Cell) -> bool {
     field.float == Some(Precision::Double) && field.pointee.is_some()
 }
 
-/// Optimisers also move a union as a pointer. This emits such a move, and then the same as a float.
+/// Optimisers also move a union as one of its members. This emits such a move, and then the same as the other.
 ///
-/// `floats` holds what each pointer that was loaded from a union is as a float. Returns whether `stmt` was emitted.
-pub fn move_union(b: &Builder, memory: &Memory, stmt: &Stmt, floats: &mut Map<Value, Value>) -> bool {
+/// `twins` holds what each value that was loaded from a union is as the other member. Returns whether `stmt` was emitted.
+pub fn move_union(b: &Builder, memory: &Memory, stmt: &Stmt, twins: &mut Map<Value, Value>) -> bool {
     // In a class that is folded to single words, the fields are more likely those of a record.
     let is_own_union = |cell: Cell| {
         let node = &memory.classes[cell.class];
         is_union(memory, cell) && !(1..=8).contains(&node.period) && !node.sources.contains(Sources::GIVEN)
     };
-    let is_access = matches!(stmt.op, Op::Load | Op::Store) && b.ty(stmt.accessed()) == Type::Ptr;
-    if !is_access || !memory.cell(stmt.args[0]).is_some_and(is_own_union) {
+    let other = match matches!(stmt.op, Op::Load | Op::Store).then(|| b.ty(stmt.accessed())) {
+        Some(Type::Ptr) => Type::Float(Precision::Double),
+        Some(Type::Float(Precision::Double)) => Type::Ptr,
+        _ => return false,
+    };
+    if !memory.cell(stmt.args[0]).is_some_and(is_own_union) {
         return false;
     }
     b.push(stmt.clone());
     if stmt.op == Op::Load {
-        floats.insert(stmt.results[0], b.load(Type::Float(Precision::Double), stmt.args[0]));
-    } else if let Some(&float) = floats.get(&stmt.args[1]) {
-        b.store(stmt.args[0], float);
+        twins.insert(stmt.results[0], b.load(other, stmt.args[0]));
+    } else if let Some(&twin) = twins.get(&stmt.args[1]) {
+        b.store(stmt.args[0], twin);
     }
     true
 }

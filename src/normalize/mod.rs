@@ -18,11 +18,11 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     count_loops(program);
     let memory = Memory::analyse(program, interface);
     let layouts = layouts::Layouts::new(program, &memory);
-    let mut floats = Default::default();
+    let mut twins = Default::default();
     program.rewrite(|b, stmt| {
         let is_replaced = blocks::expand(b, &layouts, &stmt)
             || integers::retype(b, &layouts, &stmt)
-            || integers::move_union(b, &memory, &stmt, &mut floats)
+            || integers::move_union(b, &memory, &stmt, &mut twins)
             || blocks::settle_aliasing(b, &memory, &stmt);
         if !is_replaced && !layouts.is_spent(&stmt) {
             b.push(stmt);
