@@ -83,6 +83,21 @@ fn is_union(memory: &Memory, cell: Cell) -> bool {
     field.float == Some(Precision::Double) && field.pointee.is_some()
 }
 
+/// A union that a loop passes around in registers has no twin afterwards, which an undefined one records.
+fn lose_track(b: &Builder, stmt: &Stmt, twins: &mut Map<Value, Value>) {
+    let has_union = stmt.op.is_loop() && stmt.args.iter().any(|init| twins.contains_key(init));
+    for (index, &result) in stmt.results.iter().enumerate() {
+        let is_lost = |region: &Region| {
+            let is_unchanged = |value: &Value| region.params.contains(value);
+            has_union && is_unchanged(&region.yields[index])
+                || twins.get(&region.yields[index]).is_some_and(|&twin| b.is_undefined(twin))
+        };
+        if stmt.regions.iter().any(is_lost) {
+            twins.insert(result, b.undefined(Type::Ptr));
+        }
+    }
+}
+
 /// Optimisers also move a union as one of its members. This emits such a move, and then the same as the other.
 ///
 /// `twins` holds what each value that was loaded from a union is as the other member. Returns whether `stmt` was emitted.
@@ -92,6 +107,7 @@ pub fn move_union(b: &Builder, memory: &Memory, stmt: &Stmt, twins: &mut Map<Val
         let node = &memory.classes[cell.class];
         is_union(memory, cell) && !(1..=8).contains(&node.period) && !node.sources.contains(Sources::GIVEN)
     };
+    lose_track(b, stmt, twins);
     let other = match matches!(stmt.op, Op::Load | Op::Store).then(|| b.ty(stmt.accessed())) {
         Some(Type::Ptr) => Type::Float(Precision::Double),
         Some(Type::Float(Precision::Double)) => Type::Ptr,
@@ -103,6 +119,9 @@ pub fn move_union(b: &Builder, memory: &Memory, stmt: &Stmt, twins: &mut Map<Val
     b.push(stmt.clone());
     if stmt.op == Op::Load {
         twins.insert(stmt.results[0], b.load(other, stmt.args[0]));
+    } else if twins.get(&stmt.args[1]).is_some_and(|&twin| b.is_undefined(twin)) {
+        // An untyped copy onto itself gets the move refused, if derivatives pass through it.
+        b.emit(Op::Copy, &[stmt.args[0], stmt.args[0], b.index(8)], &[]);
     } else if let Some(&twin) = twins.get(&stmt.args[1]) {
         b.store(stmt.args[0], twin);
     }
