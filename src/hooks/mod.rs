@@ -48,7 +48,7 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
             }
             twins::discard(module);
             markers::retire(module);
-            crate::llvm::drop_unused_trampolines(module);
+            crate::llvm::trampolines::drop_unused(module);
             let is_spent = |&function: &Val| Hook::of(function).is_some() && function.users().is_empty();
             module.functions().into_iter().filter(is_spent).for_each(Val::erase);
         }
@@ -60,7 +60,7 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
             twins::make(module);
             module.request_merging();
         }
-        Stage::Restore => {}
+        Stage::Restore | Stage::AfterLink => {}
     }
     if matches!(stage, Stage::Restore | Stage::Automatic) {
         registry::restore(module);

@@ -12,6 +12,7 @@ mod models;
 mod module;
 pub mod rules;
 mod tidy;
+pub mod trampolines;
 mod usage;
 mod value;
 
@@ -21,7 +22,7 @@ pub use lift::{Lifted, Policy, lift};
 pub use llvm_sys::LLVMOpcode as Opcode;
 pub use lower::lower;
 pub use module::Module;
-pub use tidy::{Copies, Host, PRISTINE, SCALARS, drop_unused_trampolines};
+pub use tidy::{Copies, Host, PRISTINE, SCALARS};
 pub use value::{Block, FUNCTION, RESULT, Val};
 
 use crate::ir::{Precision, Type};

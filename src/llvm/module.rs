@@ -23,6 +23,11 @@ impl Module {
         unsafe { LLVMGetModuleContext(self.0) }
     }
 
+    /// The target triple.
+    pub fn target(self) -> String {
+        unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into_owned()
+    }
+
     pub fn functions(self) -> Vec<Val> {
         successors(Val::maybe(unsafe { LLVMGetFirstFunction(self.0) }), |it| {
             Val::maybe(unsafe { LLVMGetNextFunction(it.0) })

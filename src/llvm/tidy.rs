@@ -219,20 +219,8 @@ fn bypass_trampolines(function: Val) -> bool {
             }
         }
     }
-    drop_unused_trampolines(function.module());
+    super::trampolines::drop_unused(function.module());
     has_changed
-}
-
-/// A trampoline needs an executable stack, so one that only a hook or a bypassed call used must go.
-pub fn drop_unused_trampolines(module: super::Module) {
-    let addresses = module.function("llvm.adjust.trampoline").into_iter().flat_map(Val::calls);
-    for address in addresses.filter(|address| address.users().is_empty()) {
-        let memory = address.operand(0);
-        address.erase();
-        if let [init] = memory.users()[..] {
-            init.erase();
-        }
-    }
 }
 
 /// The blocks from which the function can return. The others only lead to a stop or an exception.

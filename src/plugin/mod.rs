@@ -61,6 +61,8 @@ pub enum Stage {
     Automatic,
     /// The compile step of link-time optimisation, where the primal may still be in another file.
     BeforeLink,
+    /// The end of link-time optimisation.
+    AfterLink,
 }
 
 /// Our passes recurse as deeply as the user's code nests. Only the pages that they touch are ever real.
@@ -70,6 +72,9 @@ const STACK_BYTES: usize = 1 << 30;
 #[unsafe(no_mangle)]
 extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
     let module = Module::from_raw(module);
+    if stage == Stage::AfterLink {
+        return crate::llvm::trampolines::write_out(module);
+    }
     if !hooks::is_involved(module, stage) {
         return false;
     }

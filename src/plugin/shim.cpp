@@ -22,7 +22,7 @@
 using namespace llvm;
 
 // As `Stage` in mod.rs.
-enum class Stage { Preserve, Differentiate, Restore, Automatic, BeforeLink };
+enum class Stage { Preserve, Differentiate, Restore, Automatic, BeforeLink, AfterLink };
 
 extern "C" bool ferrozyme_run(Module *, Stage);
 extern "C" void ferrozyme_declare_options();
@@ -56,6 +56,8 @@ void registerPasses(PassBuilder &builder) {
   });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [](ModulePassManager &passes, auto) { passes.addPass(FerrozymePass(Stage::Automatic)); });
+  builder.registerFullLinkTimeOptimizationLastEPCallback(
+      [](ModulePassManager &passes, auto) { passes.addPass(FerrozymePass(Stage::AfterLink)); });
 }
 
 // LLVM rejects an option that is not registered by the time the library has been opened.

@@ -1,0 +1,44 @@
+//! flang passes an internal procedure as a trampoline: a few instructions that it writes on the stack.
+
+use super::{Emitter, Module, Opcode, Val};
+use crate::ir::Type;
+
+/// A trampoline needs an executable stack, so one that only a hook or a bypassed call used must go.
+pub fn drop_unused(module: Module) {
+    let addresses = module.function("llvm.adjust.trampoline").into_iter().flat_map(Val::calls);
+    for address in addresses.filter(|address| address.users().is_empty()) {
+        let memory = address.operand(0);
+        address.erase();
+        if let [init] = memory.users()[..] {
+            init.erase();
+        }
+    }
+}
+
+/// Writes out the trampolines that are left, each making its own page executable. Returns whether there were any.
+///
+/// Differentiating at link time takes lld, which unlike the usual linker refuses an object that asks for an executable
+/// stack. The instructions are x86-64's.
+pub fn write_out(module: Module) -> bool {
+    const PAGE: i64 = 4096;
+    const READ_WRITE_EXECUTE: i128 = 7;
+    let inits = module.function("llvm.init.trampoline").filter(|_| module.target().starts_with("x86_64"));
+    let inits: Vec<Val> = inits.into_iter().flat_map(Val::calls).collect();
+    for &init in &inits {
+        let (out, memory, code) =
+            (Emitter::before(init), init.operand(0), |bits, it| module.ty(Type::Int(bits)).int(it));
+        // mov r11, procedure; mov r10, frame; jmp r11
+        let parts = [code(16, 0xBB49), init.operand(1), code(16, 0xBA49), init.operand(2), code(32, 0x90E3FF49)];
+        let end = parts.into_iter().fold(0, |offset, part| {
+            out.store(out.offset(memory, module.index(offset)), part).set_alignment(1);
+            offset + module.size_of(part.ty())
+        });
+        let into_page =
+            out.binary(Opcode::LLVMAnd, out.reinterpret(memory, module.ty(Type::INDEX)), module.index(PAGE - 1));
+        let page = out.offset(memory, out.binary(Opcode::LLVMSub, module.index(0), into_page));
+        let bytes = out.binary(Opcode::LLVMAdd, into_page, module.index(end));
+        out.call_named("mprotect", &[page, bytes, code(32, READ_WRITE_EXECUTE)], module.ty(Type::I32));
+        init.erase();
+    }
+    !inits.is_empty()
+}
