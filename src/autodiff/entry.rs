@@ -68,6 +68,16 @@ pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Descri
             b.alias(name, used[0]);
             copies.extend((is_whole && !halts).then_some((shadow, b.expr(name), used[1])));
         }
+        // Copying one of two shadows back would overwrite what went into the other.
+        for (index, &(shadow, copy, _)) in copies.iter().enumerate() {
+            shadow.differs(copy).then(|| {
+                for (_, &(other, ..)) in copies.iter().enumerate().filter(|&(at, _)| at != index) {
+                    let message = "ferrozyme: a shadow that two arguments share needs their strides.\n";
+                    let is_shared = || other.load(Type::Ptr).equals(shadow.load(Type::Ptr));
+                    other.differs(0).then(|| is_shared().then(|| b.stop(message, &[])));
+                }
+            });
+        }
         body.body.into_iter().for_each(|stmt| b.push(stmt));
         for (shadow, copy, memory) in copies {
             shadow.differs(copy).then(|| {
