@@ -30,6 +30,11 @@ module harness
     end subroutine kernel_call
   end interface
 
+  type :: tolerances
+    real(dp) :: difference = 1.0e-5_dp, tangent = 1.0e-8_dp, loss = 1.0e-10_dp
+  end type tolerances
+  type(tolerances) :: allowed
+
   integer, parameter :: primal = 1, reverse = 2, forward = 3
   procedure(kernel_call), pointer :: call_primal, call_reverse, call_forward
   ! The inputs depend on a volatile read and the outputs feed a volatile write, so every call stays.
@@ -39,10 +44,12 @@ module harness
 contains
 
   ! The whole of a kernel's main program; difference_step is the step of its finite difference.
-  subroutine benchmark(setup, run_primal, run_reverse, run_forward, difference_step)
+  ! A kernel that computes in single precision says so, and is checked to that precision.
+  subroutine benchmark(setup, run_primal, run_reverse, run_forward, difference_step, single)
     procedure(kernel_setup) :: setup
     procedure(kernel_call) :: run_primal, run_reverse, run_forward
     real(dp), intent(in) :: difference_step
+    logical, intent(in), optional :: single
     character(len=16) :: size_name, action
     real(dp) :: first, best(3)
 
@@ -51,6 +58,9 @@ contains
     if (all(size_name /= ['small', 'large']) .or. (action /= '' .and. action /= 'check')) then
       write (error_unit, '(a)') 'arguments: small|large [check]'
       stop 2
+    end if
+    if (present(single)) then
+      if (single) allowed = tolerances(difference=1.0e-3_dp, tangent=1.0e-4_dp, loss=1.0e-5_dp)
     end if
     call_primal => run_primal
     call_reverse => run_reverse
@@ -103,7 +113,7 @@ contains
       wide = min(wide, real(finish - start, dp)/rate)
     end do
     do lane = 1, width
-      call require('a lane against the scalar tangent', dlosses(lane), lane*dloss, 1.0e-8_dp)
+      call require('a lane against the scalar tangent', dlosses(lane), lane*dloss, allowed%tangent)
     end do
     print '(2(a,es11.5))', 'forward_s=', scalar, ' lanes_s=', wide
   end subroutine benchmark_lanes
@@ -200,11 +210,11 @@ contains
     slope = (above - loss)/(2*h)
     sink = timed_call(reverse, 0.0_dp)
     projected = dot_product(dx, dir)
-    call require('gradient against finite difference', projected, slope, 1.0e-5_dp)
-    call require('loss in reverse mode', loss, plain, 1.0e-10_dp)
+    call require('gradient against finite difference', projected, slope, allowed%difference)
+    call require('loss in reverse mode', loss, plain, allowed%loss)
     sink = timed_call(forward, 0.0_dp)
-    call require('tangent against gradient', dloss, projected, 1.0e-8_dp)
-    call require('loss in forward mode', loss, plain, 1.0e-10_dp)
+    call require('tangent against gradient', dloss, projected, allowed%tangent)
+    call require('loss in forward mode', loss, plain, allowed%loss)
   end subroutine check
 
   ! The comparison is strict and negated so that NaN, infinity and an all-zero result fail.
