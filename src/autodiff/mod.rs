@@ -66,8 +66,9 @@ pub fn differentiate(
         let tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
         program.functions = sweeps::split(program, &tape, mode);
         check(program, "splitting the sweeps");
-        simplify(program);
     }
+    program.rewrite(retrace::apply_maps);
+    simplify(program);
     if !options.is_nested {
         loops::optimise(program);
         check(program, "optimising loops");

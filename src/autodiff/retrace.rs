@@ -2,6 +2,7 @@
 
 use super::sweeps::{Second, linear};
 use crate::ir::*;
+use crate::library::LinearMap;
 use crate::tape::Replay;
 
 /// Emits the linear statements of `region`, and returns its linear yields.
@@ -40,4 +41,17 @@ pub fn retrace(second: Second, replay: &mut Replay, region: &Region) -> Vec<Valu
         }
     }
     linear(b, &region.yields)
+}
+
+/// Expands the linear maps that run forwards, which find primal memory as it is.
+pub fn apply_maps(b: &Builder, stmt: Stmt) {
+    let results = match stmt.op {
+        Op::Snapshot => vec![stmt.args[0]],
+        Op::Linear(map) => {
+            let (inputs, known): (Vec<Value>, Vec<Value>) = stmt.args.iter().partition(|&&arg| b.is_linear(arg));
+            LinearMap::expand(map.apply, b, &known, &inputs)
+        }
+        _ => return b.push(stmt),
+    };
+    stmt.results.iter().zip(results).for_each(|(&name, value)| b.alias(name, value));
 }

@@ -5,6 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::sweeps::{Second, linear};
 use crate::ir::*;
+use crate::library::LinearMap;
 use crate::tape::Replay;
 
 /// The adjoint of each linear value that has a nonzero one.
@@ -52,6 +53,7 @@ impl Transposer<'_> {
                 Op::If => self.branches(stmt, &mut adjoints),
                 Op::For | Op::While => self.repetition(stmt, &mut adjoints),
                 Op::Call(_) | Op::Rule(_) => self.call(stmt, &mut adjoints),
+                Op::Linear(map) => self.library(stmt, map, &mut adjoints),
                 _ if !stmt.is_linear(self.b) => self.replay.undo(stmt),
                 Op::Store => {
                     // The store destroyed what was there, so that has no further effect.
@@ -149,6 +151,12 @@ impl Transposer<'_> {
         for (value, &term) in positions.iter().map(|&at| stmt.args[at]).chain(outer).zip(&results[1..]) {
             self.add(adjoints, value, term);
         }
+    }
+
+    fn library(&mut self, stmt: &Stmt, map: &LinearMap, adjoints: &mut Adjoints) {
+        let (b, known) = (self.b, self.replay.operands(stmt));
+        let terms = LinearMap::expand(map.transpose, b, &known, &self.seeds(stmt, adjoints).1);
+        linear(b, &stmt.args).into_iter().zip(terms).for_each(|(input, term)| self.add(adjoints, input, term));
     }
 
     fn call(&mut self, stmt: &Stmt, adjoints: &mut Adjoints) {

@@ -195,7 +195,7 @@ impl Stmt {
 
     /// Whether the statement itself computes, moves or passes on a tangent.
     pub fn is_linear(&self, values: &Values) -> bool {
-        self.args.iter().chain(&self.results).any(|&value| values.is_linear(value))
+        matches!(self.op, Op::Linear(_)) || self.args.iter().chain(&self.results).any(|&value| values.is_linear(value))
     }
 
     /// The one place of a load or store, if it is known.

@@ -1,6 +1,7 @@
 //! The operations of the IR.
 
 use super::{External, Func, Shape, Symbol};
+use crate::library::LinearMap;
 use crate::library::math::Math;
 use crate::runtime::Routine;
 
@@ -56,6 +57,9 @@ pub enum Op {
     Allocate(Storage),
     /// `[pointer]`
     Free(Heap),
+    /// `[pointer, bytes, count, stride]`: the address of that many strided runs of bytes as they are now, for a linear
+    /// map to read. It is `pointer`, or that of a packed copy. Its places are those that it reads.
+    Snapshot,
     /// `[pointer]`: the source declared this type for the memory there. Does nothing.
     Declare(Shape),
 
@@ -66,6 +70,8 @@ pub enum Op {
     /// A call of a user's rule in place of an opaque call: the operands, then a companion for each. The results are the
     /// call's, a companion for each that is not an integer, and the rule's own tape.
     Rule(External),
+    /// The ordinary operands of a linear map, then its input tangents.
+    Linear(&'static LinearMap),
     /// A call of a function of the module that takes and returns scalars.
     Invoke(Symbol),
     /// A call into the support code that we emit.
@@ -124,7 +130,8 @@ impl Op {
     /// Whether the statement itself may write memory that existed before it.
     pub fn writes(self) -> bool {
         use Op::*;
-        !self.is_pure() && !matches!(self, Load | Allocate(_) | Free(_) | Declare(_) | Halt | If | For | While)
+        !self.is_pure()
+            && !matches!(self, Load | Snapshot | Allocate(_) | Free(_) | Declare(_) | Halt | If | For | While)
     }
 
     pub fn integer(self) -> Option<IntOp> {

@@ -29,7 +29,7 @@ struct Uses<'a> {
 fn has_effect(stmt: &Stmt, externals: &PrimaryMap<External, Effects>) -> bool {
     match stmt.op {
         Op::Opaque(external) => !externals[external].is_pure,
-        Op::Load | Op::Allocate(_) | Op::If | Op::For | Op::While => false,
+        Op::Load | Op::Snapshot | Op::Allocate(_) | Op::If | Op::For | Op::While => false,
         op => !op.is_pure(),
     }
 }

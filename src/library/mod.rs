@@ -6,10 +6,12 @@ mod effects;
 mod expansions;
 pub mod fortran;
 mod frontends;
+mod linear;
 pub mod math;
 pub mod x86;
 
 pub use effects::{Callee, Effects, Reach};
+pub use linear::LinearMap;
 
 use crate::ir::{Builder, Type, Value};
 

@@ -17,6 +17,7 @@ const RESTORE: u64 = 48;
 const KEPT_BLOCK: u64 = 100;
 /// Trip counts are rarely known either.
 const TRIPS: u64 = 16;
+const SNAPSHOT_BYTES: u64 = 8 * TRIPS;
 
 #[derive(Default)]
 pub struct Plan {
@@ -149,8 +150,11 @@ impl Planner<'_> {
         let (cost, requires) = match choice {
             Choice::Have(value) => {
                 let definition = survey.definitions[&value];
-                let cost =
-                    STORED_BYTE * self.values.ty(value).bytes() as u64 * self.weight(definition.func, definition.depth);
+                let weight = self.weight(definition.func, definition.depth);
+                let cost = match definition.position.map(|at| survey.site(at).stmt.op) {
+                    Some(Op::Snapshot) => STORED_BYTE * SNAPSHOT_BYTES * weight.max(1),
+                    _ => STORED_BYTE * self.values.ty(value).bytes() as u64 * weight,
+                };
                 return Terms { cost: 0, wants: vec![(Choice::Recompute(value), cost)] };
             }
             Choice::Recompute(value) => self.recompute(value).unwrap_or((IMPOSSIBLE, Vec::new())),
@@ -198,12 +202,15 @@ impl Planner<'_> {
         let stmt = site.stmt;
         let mut requires = self.have(stmt.args.iter().copied());
         let cost = match stmt.op {
-            Op::Load => {
-                let place = stmt.place().filter(|_| !self.options.is_split || self.memory.is_private(stmt.class))?;
-                if self.survey.is_written(site.func, place, stmt.position, self.survey.horizons[&value]) {
-                    return None;
+            Op::Load | Op::Snapshot => {
+                let places =
+                    stmt.places.as_ref().filter(|_| !self.options.is_split || self.memory.is_private(stmt.class))?;
+                for &place in places.iter() {
+                    if self.survey.is_written(site.func, place, stmt.position, self.survey.horizons[&value]) {
+                        return None;
+                    }
+                    requires.extend(self.undo_later(site, place));
                 }
-                requires.extend(self.undo_later(site, place));
                 requires.push(Choice::Keep(stmt.class));
                 1
             }

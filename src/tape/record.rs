@@ -57,6 +57,11 @@ impl Recorder<'_> {
             }
             Op::Rule(external) => (copy.op, copy.places) = (Op::Invoke(self.tape.rules[&external].first), None),
             _ if stmt.is_linear(b) => return,
+            Op::Snapshot => {
+                let is_stored = self.tape.plan.stored.contains(&stmt.results[0]);
+                let address = if is_stored { self.pack(&stmt.args) } else { stmt.args[0] };
+                copy = b.stmt(Op::Alias, &[address], &stmt.results);
+            }
             Op::Store => entry.into_iter().for_each(|old| b.access(Op::Load, stmt.args[0], old, stmt.place())),
             Op::Allocate(storage) if self.is_kept(stmt.results[0], stmt.class) => {
                 let is_transient = is_transient(b, self.tape.survey.site(stmt.position), self.tape.options);
@@ -77,6 +82,18 @@ impl Recorder<'_> {
         b.push(copy);
         self.save(record, &stmt.results);
         self.save(record, entry.as_slice());
+    }
+
+    /// Copies the runs of a snapshot to the arena.
+    fn pack(&self, snapshot: &[Value]) -> Value {
+        let b = self.b;
+        let [source, bytes, count, stride] = [0, 1, 2, 3].map(|index| b.expr(snapshot[index]));
+        let copy = b.expr(b.allocate(Storage::Arena, (bytes * count).value));
+        b.each(count.value, |run| {
+            let args = [copy.at(bytes * run), source.at(stride * run), bytes].map(|it| it.value);
+            b.push(b.stmt(Op::Copy, &args, &[]).quiet());
+        });
+        copy.value
     }
 
     fn is_kept(&self, pointer: Value, class: Class) -> bool {

@@ -63,6 +63,7 @@ impl Replay<'_> {
             let fast = b.fast.replace(stmt.fast);
             let found = b.at_level(definition.level, || match stmt.op {
                 Op::Load => b.load_from(b.ty(value), args[0], stmt.place()),
+                Op::Snapshot => args[0],
                 op => b.pure(op, b.ty(value), &args),
             });
             b.fast.set(fast);
@@ -70,6 +71,12 @@ impl Replay<'_> {
         };
         self.known.insert(value, found);
         found
+    }
+
+    /// The operands of `stmt` that are not tangents.
+    pub fn operands(&mut self, stmt: &Stmt) -> Vec<Value> {
+        let b = self.b;
+        stmt.args.iter().filter(|&&arg| !b.is_linear(arg)).map(|&arg| self.primal(arg)).collect()
     }
 
     fn read(&self, depth: usize, key: Value) -> Value {

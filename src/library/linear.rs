@@ -1,0 +1,52 @@
+//! Linear maps on shadows that a library carries out. A rule is made of these, and so serves every mode.
+
+use std::fmt::{Debug, Formatter};
+use std::hash::{Hash, Hasher};
+
+use crate::ir::*;
+
+/// Emits a map from its ordinary operands and its scalar inputs, and returns its scalar outputs.
+pub type Emit = for<'a> fn(&'a Builder<'a>, &[Expr<'a>], &[Expr<'a>]) -> Vec<Value>;
+
+/// A map from shadow memory and scalar tangents to the same. It reads primal memory only through `Op::Snapshot`.
+pub struct LinearMap {
+    pub name: &'static str,
+    pub apply: Emit,
+    /// Takes the adjoints of the outputs, and returns those of the inputs.
+    pub transpose: Emit,
+}
+
+impl LinearMap {
+    /// Emits the map as a statement, for a sweep to expand later. Returns its output tangents.
+    pub fn emit(&'static self, b: &Builder, known: &[Value], inputs: &[Value], outputs: &[Type]) -> Vec<Value> {
+        let results: Vec<Value> = outputs.iter().map(|&ty| b.fresh_linear(ty)).collect();
+        b.push(b.stmt(Op::Linear(self), &[known, inputs].concat(), &results));
+        results
+    }
+
+    /// Emits `apply` or `transpose`.
+    pub fn expand(emit: Emit, b: &Builder, known: &[Value], inputs: &[Value]) -> Vec<Value> {
+        let [known, inputs] = [known, inputs].map(|all| all.iter().map(|&it| b.expr(it)).collect::<Vec<_>>());
+        emit(b, &known, &inputs)
+    }
+}
+
+impl PartialEq for LinearMap {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for LinearMap {}
+
+impl Hash for LinearMap {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl Debug for LinearMap {
+    fn fmt(&self, out: &mut Formatter) -> std::fmt::Result {
+        out.write_str(self.name)
+    }
+}
