@@ -77,15 +77,17 @@ impl<'a> Build<'a> {
     pub fn run(&self, args: &[&str]) -> Result<String> {
         let (differentiation, product) = self.differentiation()?;
         self.succeed(&differentiation)?;
-        let executable = match self.route {
-            Route::Lto(_) => product,
-            _ => {
-                let executable = self.file("program");
-                self.succeed(&self.linker(&product, &executable)?)?;
-                executable
-            }
-        };
-        self.succeed(Command::new(executable).args(args).current_dir(&self.folder))
+        self.succeed(Command::new(self.executable_from(product)?).args(args).current_dir(&self.folder))
+    }
+
+    /// Runs the steps after the one that differentiates, which wrote `product`.
+    pub fn executable_from(&self, product: PathBuf) -> Result<PathBuf> {
+        if let Route::Lto(_) = self.route {
+            return Ok(product);
+        }
+        let executable = self.file("program");
+        self.succeed(&self.linker(&product, &executable)?)?;
+        Ok(executable)
     }
 
     /// Runs the steps before the one that differentiates. Returns that step, not yet run, and the file it is to write.

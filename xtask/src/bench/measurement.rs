@@ -1,4 +1,4 @@
-//! The figures that one run of a kernel prints.
+//! The figures that the runs of a kernel print.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,17 +8,29 @@ use xtask::{CommandExt, with_timeout};
 
 use super::Options;
 
-/// A line of `name=value` fields.
+/// The `name=value` fields of all rounds.
 pub struct Figures(String);
 
 impl Figures {
-    pub fn of(executable: &Path, size: &str) -> Result<Self> {
-        with_timeout(Command::new(executable).arg(size)).read().map(Self)
+    /// Runs the programs, which also check their derivatives. They take turns, so that a slow spell hits them all.
+    pub fn of<const N: usize>(executables: [&Path; N], options: &Options) -> [Result<Self>; N] {
+        let mut outputs = executables.map(|_| Ok(String::new()));
+        for _ in 0..options.rounds {
+            for (executable, output) in executables.iter().zip(&mut outputs) {
+                if let Ok(earlier) = output {
+                    let line = with_timeout(Command::new(executable).arg(&options.size)).read();
+                    *output = line.map(|line| format!("{earlier} {line}"));
+                }
+            }
+        }
+        outputs.map(|output| output.map(Self))
     }
 
+    /// The least over the rounds: noise only ever adds.
     pub fn get(&self, name: &str) -> Result<f64> {
-        let value = self.0.split_whitespace().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
-        value.and_then(|value| value.parse().ok()).with_context(|| format!("the kernel printed no {name}: {}", self.0))
+        let value = |field: &str| field.strip_prefix(name)?.strip_prefix('=')?.parse().ok();
+        let least = self.0.split_whitespace().filter_map(value).reduce(f64::min);
+        least.with_context(|| format!("the kernel printed no {name}: {}", self.0))
     }
 }
 
@@ -32,17 +44,11 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    /// The best figures of two kernels. They take turns, so that a slow spell of the machine hits both.
-    pub fn alternate(executables: [&Path; 2], options: &Options) -> Result<[Self; 2]> {
-        let round =
-            || anyhow::Ok([Self::take(executables[0], &options.size)?, Self::take(executables[1], &options.size)?]);
-        (1..options.rounds)
-            .try_fold(round()?, |[first, second], _| round().map(|next| [first.best(next[0]), second.best(next[1])]))
+    pub fn of<const N: usize>(executables: [&Path; N], options: &Options) -> [Result<Self>; N] {
+        Figures::of(executables, options).map(|figures| Self::read(&figures?))
     }
 
-    /// Runs a kernel, which also checks its derivatives.
-    fn take(executable: &Path, size: &str) -> Result<Self> {
-        let figures = Figures::of(executable, size)?;
+    fn read(figures: &Figures) -> Result<Self> {
         let figure = |name| figures.get(name);
         Ok(Self {
             primal_s: figure("primal_s")?,
@@ -51,16 +57,5 @@ impl Measurement {
             first_reverse_s: figure("first_reverse_s")?,
             peak_kib: figure("peak_kib")?,
         })
-    }
-
-    /// The lesser of each figure: noise only ever adds.
-    fn best(self, other: Self) -> Self {
-        Self {
-            primal_s: self.primal_s.min(other.primal_s),
-            reverse_s: self.reverse_s.min(other.reverse_s),
-            forward_s: self.forward_s.min(other.forward_s),
-            first_reverse_s: self.first_reverse_s.min(other.first_reverse_s),
-            peak_kib: self.peak_kib.min(other.peak_kib),
-        }
     }
 }

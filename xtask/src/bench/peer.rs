@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
-use xtask::{CommandExt, Project, Source, Toolchain, files_under};
+use anyhow::{Result, ensure};
+use xtask::{CommandExt, Project, Source, Toolchain, files_under, with_timeout};
 
 use crate::setup;
 
@@ -40,13 +40,19 @@ impl Peer {
         let mut inputs = self.common_inputs.clone();
         (fs::read(&kernel.path)?, &kernel.flags).hash(&mut inputs);
         let executable = self.cache.join(format!("{}-{:016x}", kernel.name(), inputs.finish()));
-        if !executable.exists() {
+        // A failure can take as long as a build, so it is kept too.
+        let log = executable.with_extension("log");
+        if !executable.exists() && !log.exists() {
             // An interrupted build must not look like a finished one.
             let unfinished = executable.with_extension("unfinished");
-            let mut compile = Command::new(&self.script);
-            compile.env("PYTHON", &self.python).arg(&kernel.path).arg(&unfinished).args(&kernel.flags).read()?;
-            fs::rename(unfinished, &executable)?;
+            let mut compile =
+                with_timeout(Command::new(&self.script).arg(&kernel.path).arg(&unfinished).args(&kernel.flags));
+            match compile.env("PYTHON", &self.python).read() {
+                Ok(_) => fs::rename(unfinished, &executable)?,
+                Err(error) => fs::write(&log, format!("{error:#}"))?,
+            }
         }
+        ensure!(executable.exists(), "it does not build; see {}, and delete that to try again", log.display());
         Ok(executable)
     }
 }
