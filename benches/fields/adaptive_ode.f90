@@ -132,7 +132,7 @@ contains
     character(len=40) :: sizes
 
     sizes = '20 6'
-    if (large) sizes = '200 300'
+    if (large) sizes = '200 600'
     read (sizes, *) n, censuses
     x0 = [uniform(n, 0.8_dp, 1.6_dp), uniform(n, 0.6_dp, 1.0_dp), uniform(n, 0.3_dp, 0.8_dp)]
     counts = reshape(uniform(n*censuses, 0.5_dp, 1.5_dp), [n, censuses])

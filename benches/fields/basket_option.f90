@@ -98,7 +98,7 @@ contains
     integer :: a, draws
 
     sizes = '4 12 100'
-    if (large) sizes = '10 50 2400'
+    if (large) sizes = '10 50 5000'
     read (sizes, *) n, dates, paths
     x0 = [0.03_dp, 0.4_dp, (uniform(1, 90.0_dp, 115.0_dp), uniform(1, 0.0_dp, 0.03_dp), &
       uniform(knots, 0.2_dp, 0.3_dp), a=1, n)]

@@ -114,7 +114,7 @@ contains
     integer :: i
 
     sizes = '256 12'
-    if (large) sizes = '4096 100'
+    if (large) sizes = '4096 200'
     read (sizes, *) n, nsteps
     wanted = [(1/cosh(40.0_dp*(i - n/2)/n)**2, i=1, n)]
     x0 = [1.3_dp*sqrt(wanted), uniform(n, -0.1_dp, 0.1_dp)]

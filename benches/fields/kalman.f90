@@ -131,7 +131,7 @@ contains
     character(len=40) :: sizes
 
     sizes = '8 3 30'
-    if (large) sizes = '24 10 1200'
+    if (large) sizes = '24 10 2000'
     read (sizes, *) n, m, length
     x0 = [uniform(n*n, -1.0_dp, 1.0_dp)/sqrt(real(n, dp)), uniform(m*n, -1.0_dp, 1.0_dp), &
       uniform(n + m, 0.3_dp, 0.8_dp)]

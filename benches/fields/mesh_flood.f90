@@ -131,7 +131,7 @@ contains
     character(len=40) :: sizes
 
     sizes = '12 8'
-    if (large) sizes = '80 40'
+    if (large) sizes = '100 56'
     read (sizes, *) n, nsteps
     call triangulate()
     x0 = uniform(2*n*n, 1.0_dp, 2.0_dp)

@@ -125,7 +125,7 @@ contains
     character(len=40) :: sizes
 
     sizes = '1000 12 6'
-    if (large) sizes = '50000 64 16'
+    if (large) sizes = '50000 64 22'
     read (sizes, *) np, ng, nsteps
     x0 = [uniform(2*np, 0.0_dp, real(ng, dp)), uniform(2*np, -1.0_dp, 1.0_dp)]
     dir = uniform(size(x0), -1.0_dp, 1.0_dp)

@@ -38,7 +38,7 @@ contains
     integer :: i, step, now, next
 
     allocate (courant2(nx, ny, nz), u(nx, ny, nz, 2))
-    courant2 = (speed*dt)**2
+    courant2(:, :, :) = (speed*dt)**2
     u = 0
     loss = 0
     now = 1
