@@ -87,7 +87,7 @@ contains
     procedure(kernel_call) :: run_forward, run_lanes
     character(len=16) :: size_name
     real(dp) :: scalar, wide
-    integer(int64) :: start, finish, rate
+    real(dp) :: start, finish
     integer :: round, lane
 
     call get_command_argument(1, size_name)
@@ -107,10 +107,10 @@ contains
       do lane = 1, width
         dxs(:, lane) = lane*dir
       end do
-      call system_clock(start, rate)
+      call cpu_time(start)
       call run_lanes()
-      call system_clock(finish)
-      wide = min(wide, real(finish - start, dp)/rate)
+      call cpu_time(finish)
+      wide = min(wide, finish - start)
     end do
     do lane = 1, width
       call require('a lane against the scalar tangent', dlosses(lane), lane*dloss, allowed%tangent)
@@ -133,12 +133,12 @@ contains
     end do
   end function uniform
 
-  ! Seconds taken by one call at x0 + shift*dir; restoring the state and the seeds is not timed.
+  ! Processor seconds of one call at x0 + shift*dir; restoring the state and the seeds is not timed.
   function timed_call(mode, shift) result(seconds)
     integer, intent(in) :: mode
     real(dp), intent(in) :: shift
     real(dp) :: seconds
-    integer(int64) :: start, finish, rate
+    real(dp) :: start, finish
 
     x = x0 + (shift + zero)*dir
     loss = 0
@@ -146,7 +146,7 @@ contains
     if (mode == forward) dx = dir
     if (mode /= primal .and. allocated(dwork)) dwork = 0
     dloss = merge(1, 0, mode == reverse)
-    call system_clock(start, rate)
+    call cpu_time(start)
     select case (mode)
     case (primal)
       call call_primal()
@@ -155,9 +155,9 @@ contains
     case (forward)
       call call_forward()
     end select
-    call system_clock(finish)
+    call cpu_time(finish)
     sink = loss + dloss + dx(probe)
-    seconds = real(finish - start, dp)/rate
+    seconds = finish - start
   end function timed_call
 
   ! Interleaves samples of the three modes and keeps the least time per call of each.
