@@ -1,25 +1,26 @@
 //! A quick, fixed set of the random programs that `cargo xtask fuzz` checks.
 
-use anyhow::{Context, Result};
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
 use libtest_mimic::Trial;
-use xtask::differential::{Program, ROUTES, Route, Runner};
+use xtask::differential::{Batch, ROUTES, Route, Runner};
 
 use crate::support::{dist_tree, scratch, trial};
 
-const FIRST_ORDER_SEEDS: u64 = 8;
-const SECOND_ORDER_SEEDS: u64 = 2;
+const SEEDS: Range<u32> = 0..96;
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |seed, route: &'static Route| {
-        trial(&format!("generated/{seed}::{}", route.name), None, None, move || check(seed, route))
-    };
-    let seeds = 0..FIRST_ORDER_SEEDS + SECOND_ORDER_SEEDS;
-    seeds.flat_map(|seed| ROUTES.iter().map(move |route| trial(seed, route))).collect()
+    let trial = |route: &'static Route| trial(&format!("generated::{}", route.name), None, None, move || check(route));
+    ROUTES.iter().map(trial).collect()
 }
 
-fn check(seed: u64, route: &Route) -> Result<()> {
-    let second_order = seed >= FIRST_ORDER_SEEDS;
-    let outcome = Runner::new(dist_tree(None)?, scratch())?.run(&Program::generate(seed, second_order), route)?;
-    let flag = if second_order { " --second-order" } else { "" };
-    outcome.map(drop).with_context(|| format!("`cargo xtask fuzz --seed {seed} --count 1{flag}` shrinks this failure"))
+fn check(route: &Route) -> Result<()> {
+    let runner = Runner::new(dist_tree(None)?, scratch())?;
+    let remedy = format!("`cargo xtask fuzz --seed {} --count {}` shrinks this failure", SEEDS.start, SEEDS.len());
+    for batch in Batch::generate(SEEDS).iter().map(|batch| batch.for_route(route)) {
+        let set_aside = runner.run(&batch, route)?.context(remedy.clone())?;
+        ensure!(2 * set_aside.len() < batch.programs.len(), "too many programs were set aside: {set_aside:?}");
+    }
+    Ok(())
 }

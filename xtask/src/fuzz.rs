@@ -2,42 +2,41 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
+use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use xtask::differential::{Coverage, Failure, Program, ROUTES, Route, Runner, shrink};
+use xtask::differential::{Batch, Failure, ROUTES, Route, Runner, shrink};
 use xtask::{DistTree, Host, Project};
 
 use crate::{dist, setup};
 
-const PROGRESS_EVERY: u64 = 20;
+/// Half go into each of two files.
+const SEEDS_AT_ONCE: u32 = 48;
 const REPORT_LINES: usize = 25;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The first program's seed; even seeds give Fortran and odd ones C [default: random]
-    #[arg(long)]
-    seed: Option<u64>,
+    #[arg(long, value_parser = clap::value_parser!(u32).range(..=1_000_000_000))]
+    seed: Option<u32>,
     /// Programs to check, with consecutive seeds
     #[arg(long, default_value_t = 100)]
-    count: u64,
+    count: u32,
     /// Start new programs for this long instead
     #[arg(long, conflicts_with = "count")]
     minutes: Option<f64>,
-    /// Programs to check at once [default: one per core]
+    /// Files to check at once [default: one per core]
     #[arg(long)]
     jobs: Option<NonZero<usize>>,
     /// Use the plugin already in target/dist
     #[arg(long)]
     no_build: bool,
-    /// Also compare second derivatives across the four pairings of modes
-    #[arg(long)]
-    second_order: bool,
     /// Take only this route; may be repeated [default: all]
     #[arg(long, value_parser = PossibleValuesParser::new(ROUTES.iter().map(|route| route.name)))]
     route: Vec<String>,
@@ -53,9 +52,9 @@ pub struct Options {
 }
 
 pub fn fuzz(project: &Project, options: &Options) -> Result<()> {
-    let first_seed = options.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
+    let first_seed = options.seed.unwrap_or_else(|| fastrand::u32(..1_000_000_000));
     if options.print {
-        print!("{}", Program::generate(first_seed, options.second_order).text());
+        Batch::generate(first_seed..first_seed + 1).iter().for_each(|batch| print!("{}", batch.text()));
         return Ok(());
     }
     let toolchain = setup::toolchain(&[])?;
@@ -70,7 +69,7 @@ pub fn fuzz(project: &Project, options: &Options) -> Result<()> {
         folder,
         first_seed,
         start: Instant::now(),
-        started: AtomicU64::new(0),
+        started: AtomicU32::new(0),
         tally: Mutex::default(),
     };
     println!("Starting from seed {first_seed}");
@@ -81,7 +80,8 @@ pub fn fuzz(project: &Project, options: &Options) -> Result<()> {
     })?;
 
     let tally = campaign.tally();
-    println!("{}", campaign.summary(&tally));
+    let routes = ROUTES.iter().zip(tally.routes).map(|(route, count)| format!("{} {count}", route.name));
+    println!("Passed: {}; with second derivatives {}", Vec::from_iter(routes).join(", "), tally.second_order);
     ensure!(tally.failures.is_empty(), "these failed:\n{}", Vec::from_iter(tally.failures.clone()).join("\n"));
     Ok(())
 }
@@ -90,60 +90,89 @@ struct Campaign<'a> {
     options: &'a Options,
     runner: Runner<'a>,
     folder: PathBuf,
-    first_seed: u64,
+    first_seed: u32,
     start: Instant,
-    started: AtomicU64,
+    started: AtomicU32,
     tally: Mutex<Tally>,
 }
 
 #[derive(Default)]
 struct Tally {
-    passed: u64,
-    coverage: Coverage,
+    passed: usize,
+    /// Those of `passed` with second derivatives.
+    second_order: usize,
+    /// How many of `passed` took each route.
+    routes: [usize; ROUTES.len()],
+    set_aside: usize,
     /// A line for each.
     failures: BTreeSet<String>,
 }
 
 impl Campaign<'_> {
     fn work(&self) -> Result<()> {
-        while let Some(seed) = self.next_seed() {
-            self.check(seed)?;
+        while let Some(seeds) = self.next_seeds() {
+            Batch::generate(seeds.clone()).into_iter().try_for_each(|batch| self.check(batch))?;
+            println!("To seed {}: {}", seeds.end - 1, self.summary(&self.tally()));
         }
         Ok(())
     }
 
-    fn next_seed(&self) -> Option<u64> {
-        let number = self.started.fetch_add(1, Ordering::Relaxed);
-        let is_wanted = match self.options.minutes {
-            Some(minutes) => self.start.elapsed().as_secs_f64() < minutes * 60.0,
-            None => number < self.options.count,
+    fn next_seeds(&self) -> Option<Range<u32>> {
+        let start = self.started.fetch_add(SEEDS_AT_ONCE, Ordering::Relaxed);
+        let limit = match self.options.minutes {
+            Some(minutes) if self.start.elapsed().as_secs_f64() < minutes * 60.0 => u32::MAX,
+            Some(_) => 0,
+            None => self.options.count,
         };
-        (is_wanted && self.tally().failures.len() < self.options.max_failures)
-            .then(|| self.first_seed.wrapping_add(number))
+        (start < limit && self.tally().failures.len() < self.options.max_failures)
+            .then(|| self.first_seed + start..self.first_seed + limit.min(start + SEEDS_AT_ONCE))
     }
 
-    /// Stops at the first route that fails, as the others mostly show the same fault.
-    fn check(&self, seed: u64) -> Result<()> {
-        let program = Program::generate(seed, self.options.second_order);
-        let chosen = &self.options.route;
-        let mut coverage = Coverage::default();
-        for route in ROUTES.iter().filter(|route| chosen.is_empty() || chosen.iter().any(|name| name == route.name)) {
-            match self.runner.run(&program, route)? {
-                Ok(covered) => coverage = covered,
-                Err(failure) => return self.report(seed, program, route, &failure),
+    /// A program stops at the first route that fails, as the others mostly show the same fault.
+    fn check(&self, mut batch: Batch) -> Result<()> {
+        let (chosen, mut set_aside) = (&self.options.route, BTreeSet::new());
+        let is_chosen = |route: &&Route| chosen.is_empty() || chosen.iter().any(|name| name == route.name);
+        for route in ROUTES.iter().filter(is_chosen) {
+            let failed = self.find_failures(batch.for_route(route), route, &mut set_aside)?;
+            batch.programs.retain(|program| !failed.contains(&program.seed));
+        }
+        batch.programs.retain(|program| !set_aside.contains(&program.seed));
+        let mut tally = self.tally();
+        tally.passed += batch.programs.len();
+        tally.second_order += batch.programs.iter().filter(|program| program.second_order).count();
+        tally.set_aside += set_aside.len();
+        for (count, route) in tally.routes.iter_mut().zip(&ROUTES).filter(|(_, route)| is_chosen(route)) {
+            *count += batch.for_route(route).programs.len();
+        }
+        Ok(())
+    }
+
+    /// Reports the programs that fail, which it finds by halving the batch, and gives their seeds.
+    fn find_failures(&self, batch: Batch, route: &Route, set_aside: &mut BTreeSet<u32>) -> Result<Vec<u32>> {
+        let mut failed = Vec::new();
+        if batch.programs.is_empty() {
+            return Ok(failed);
+        }
+        match self.runner.run(&batch, route)? {
+            Ok(seeds) => set_aside.extend(seeds),
+            Err(failure) => {
+                for half in batch.halves() {
+                    if failed.is_empty() || self.tally().failures.len() < self.options.max_failures {
+                        failed.extend(self.find_failures(half, route, set_aside)?);
+                    } else {
+                        failed.extend(half.programs.iter().map(|unchecked| unchecked.seed));
+                    }
+                }
+                if failed.is_empty() {
+                    failed.extend(batch.programs.iter().map(|program| program.seed));
+                    self.report(failed[0], batch, route, &failure)?;
+                }
             }
         }
-        let mut tally = self.tally();
-        tally.passed += 1;
-        tally.coverage.cases += coverage.cases;
-        tally.coverage.set_aside += coverage.set_aside;
-        if tally.passed.is_multiple_of(PROGRESS_EVERY) {
-            println!("{}", self.summary(&tally));
-        }
-        Ok(())
+        Ok(failed)
     }
 
-    fn report(&self, seed: u64, program: Program, route: &Route, failure: &Failure) -> Result<()> {
+    fn report(&self, seed: u32, batch: Batch, route: &Route, failure: &Failure) -> Result<()> {
         let kind = failure.kind();
         let folder = self.folder.join(format!("{seed}-{}", route.name));
         println!("Seed {seed} fails on {} ({kind}); shrinking", route.name);
@@ -151,7 +180,7 @@ impl Campaign<'_> {
 
         let deadline = Instant::now() + Duration::from_secs(self.options.shrink_seconds);
         let small = shrink(
-            program,
+            batch,
             deadline,
             |candidate| matches!(self.runner.run(candidate, route), Ok(Err(other)) if other.kind() == kind),
         );
@@ -167,13 +196,8 @@ impl Campaign<'_> {
         self.tally.lock().expect("a worker panicked")
     }
 
-    fn summary(&self, Tally { passed, coverage, failures }: &Tally) -> String {
-        format!(
-            "{passed} programs passed and {} failed in {:.0} s; {} kernels checked, {} set aside",
-            failures.len(),
-            self.start.elapsed().as_secs_f64(),
-            coverage.cases - coverage.set_aside,
-            coverage.set_aside
-        )
+    fn summary(&self, Tally { passed, set_aside, failures, .. }: &Tally) -> String {
+        let (failed, seconds) = (failures.len(), self.start.elapsed().as_secs());
+        format!("{passed} programs passed, {failed} failed and {set_aside} were set aside, in {seconds} s")
     }
 }

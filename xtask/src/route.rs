@@ -43,8 +43,8 @@ const ROUTES: [(&str, Route); 8] = [
 
 pub struct Build<'a> {
     pub source: Source,
-    /// Other objects to link with.
-    pub objects: Vec<PathBuf>,
+    /// Other objects and flags for the last step.
+    pub link_args: Vec<OsString>,
     route: Route,
     tree: &'a DistTree,
     folder: TempDir,
@@ -59,7 +59,7 @@ impl<'a> Build<'a> {
         source.flags.insert(0, format!("-O{level}"));
         fs::create_dir_all(scratch)?;
         let folder = TempDir::with_prefix_in(format!("{}-", source.name()), scratch)?;
-        Ok(Self { source, objects: Vec::new(), route, tree, folder, history: RefCell::default() })
+        Ok(Self { source, link_args: Vec::new(), route, tree, folder, history: RefCell::default() })
     }
 
     /// Runs `check`, and keeps the folder if it fails.
@@ -208,7 +208,7 @@ impl<'a> Build<'a> {
     fn linker(&self, input: &Path, executable: &Path) -> Result<Command> {
         let Route::Guest(guest) = self.route else {
             let mut linker = self.tree.link(&self.source, input, executable);
-            linker.args(&self.objects).args((self.route == Route::Config).then(|| self.plugin_flag()));
+            linker.args(&self.link_args).args((self.route == Route::Config).then(|| self.plugin_flag()));
             return Ok(linker);
         };
         let (clang, object) = (|| self.tree.toolchain.command(Tool::Clang), self.file("program.o"));

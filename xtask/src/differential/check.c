@@ -1,6 +1,6 @@
-// Checks the derivatives of a generated program. It is compiled without the plugin, and serves both languages.
+// Checks the derivatives of generated programs. It is compiled without the plugin, and serves both languages.
 //
-// A case is a map from the contents of its four buffers to their contents afterwards. So the shadow of an input both
+// A program is a map from the contents of its four buffers to their contents afterwards. So the shadow of an input both
 // starts and ends non-zero, and one dot product covers inputs, outputs and arguments that are updated in place.
 
 #include <fenv.h>
@@ -15,14 +15,14 @@ enum role { CONSTANT, INPUT, OVERWRITTEN };
 enum entry { PLAIN, FORWARD, REVERSE, FORWARD_FORWARD, FORWARD_REVERSE, REVERSE_FORWARD, REVERSE_REVERSE };
 
 struct description {
-  int id, seed, real_bytes, n, m, k, lengths[BUFFERS], roles[BUFFERS];
+  int seed, real_bytes, n, m, k, lengths[BUFFERS], roles[BUFFERS];
 };
 
 struct limits {
   double step;       // the least step of the finite differences
   double difference; // their tolerance
   double rounding;   // the tolerance of results that differ only by rounding
-  double slope;      // beyond this, a case is ill-conditioned
+  double slope;      // beyond this, a program is ill-conditioned
   double nudge;      // far more than rounding, and too little to change most branches
 };
 
@@ -39,6 +39,7 @@ static void *const *entries;
 static int *ints, length, failures;
 static enum role roles[MAX_LENGTH];
 static char verdict[256];
+static bool is_compared;
 
 #define EACH(i) for (int i = 0; i < length; i++)
 #define FAIL(...) (snprintf(verdict, sizeof verdict, __VA_ARGS__), false)
@@ -138,10 +139,11 @@ static bool has_plain_outputs(const char *mode, const state *got, const state *y
   return true;
 }
 
+static const char *const NAMES[] = {"forward over forward", "forward over reverse", "reverse over forward",
+                                    "reverse over reverse"};
+
 // Each pairing of modes gives the second derivative of w.f along u and v.
 static bool second_derivatives_agree(const state *x, const state *y, const state *v, const state *w, double tolerance) {
-  static const char *const NAMES[] = {"forward over forward", "forward over reverse", "reverse over forward",
-                                      "reverse over reverse"};
   state u = random_state(), zero = {};
   state sets[4][MAX_SETS] = {{*x, *v, u, zero}, {*x, *w, u, zero}, {*x, *v, zero, *w}, {*x, *w, zero, *v}};
   const state *results[4][2] = {{&sets[0][3], w}, {&sets[1][3], v}, {&sets[2][2], &u}, {&sets[3][2], &u}};
@@ -158,6 +160,20 @@ static bool second_derivatives_agree(const state *x, const state *y, const state
   return true;
 }
 
+// At a zero residual every inner derivative is zero, and yet changes. Here its rate of change is v or w, so each pairing
+// gives the first derivative of w.f along v.
+static bool passes_at_zero_residual(const state *x, const state *v, const state *w, double expected, double tolerance) {
+  for (int pairing = 0; pairing < 4; pairing++) {
+    bool is_mixed = pairing == 1 || pairing == 2;
+    state sets[MAX_SETS] = {*x, {}, pairing < 2 ? random_state() : (state){}, is_mixed ? *w : *v};
+    call(FORWARD_FORWARD + pairing, sets);
+    double squares = 0, got = dot(&sets[3], is_mixed ? v : w, &squares);
+    if (!is_close(got, expected, 10 * tolerance))
+      return FAIL("second derivative is wrong at a zero residual: %s gives %.17g, not %.17g", NAMES[pairing], got, expected);
+  }
+  return true;
+}
+
 static bool passes_at(const state *x) {
   state v = random_state(), w = random_state(), slopes;
   feclearexcept(FE_ALL_EXCEPT);
@@ -165,22 +181,17 @@ static bool passes_at(const state *x) {
   bool is_bounded = !fetestexcept(FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO);
   EACH(i) is_bounded &= fabs(y.at[i]) < 50;
   double steepest = finite_differences(x, &y, &v, &slopes);
-  if (!is_bounded || steepest > limits->slope) {
-    strcpy(verdict, is_bounded ? "set aside as ill-conditioned" : "set aside as unbounded");
-    return true;
-  }
+  if (!is_bounded || steepest > limits->slope) return true;
   double tolerance = limits->rounding * (1 + steepest);
 
   state forward[] = {*x, v}, *tangent = &forward[1];
   call(FORWARD, forward);
   if (!has_plain_outputs("forward", &forward[0], &y, tolerance)) return false;
-  int outputs = 0, compared = 0;
   EACH(i) {
     if (roles[i] != OVERWRITTEN && tangent->at[i] != v.at[i])
       return FAIL("forward changed the shadow of an input: element %d", i);
-    outputs += roles[i] == OVERWRITTEN;
     if (roles[i] != OVERWRITTEN || isnan(slopes.at[i])) continue;
-    compared++;
+    is_compared = true;
     if (!is_close(tangent->at[i], slopes.at[i], limits->difference * (1 + fabs(slopes.at[i]))))
       return FAIL("tangent differs from finite differences: element %d is %.17g, not %.17g", i, tangent->at[i],
                   slopes.at[i]);
@@ -193,9 +204,8 @@ static bool passes_at(const state *x) {
   if (!is_close(by_gradient, by_tangent, tolerance * sqrt(squares)))
     return FAIL("gradient differs from tangent: the dot product is %.17g, not %.17g", by_gradient, by_tangent);
 
-  if (entries[FORWARD_FORWARD] && !second_derivatives_agree(x, &y, &v, &w, tolerance)) return false;
-  snprintf(verdict, sizeof verdict, "passed, with finite differences for %d of %d outputs", compared, outputs);
-  return true;
+  return !entries[FORWARD_FORWARD] || (second_derivatives_agree(x, &y, &v, &w, tolerance) &&
+                                       passes_at_zero_residual(x, &v, &w, by_tangent, tolerance * sqrt(squares)));
 }
 
 // A fault persists near the point. A failure that does not is a branch that rounding decided differently.
@@ -208,11 +218,11 @@ static bool passes_near(state x) {
   return false;
 }
 
-void check_case(const struct description *description, void *const *case_entries) {
-  subject = description, entries = case_entries;
+void check_program(const struct description *description, void *const *program_entries) {
+  subject = description, entries = program_entries;
   limits = subject->real_bytes == 4 ? &SINGLE : &DOUBLE;
   srand48(subject->seed);
-  length = 0;
+  length = 0, is_compared = false;
   for (int b = 0; b < BUFFERS; b++)
     for (int i = 0; i < subject->lengths[b]; i++) roles[length++] = subject->roles[b];
 
@@ -225,7 +235,8 @@ void check_case(const struct description *description, void *const *case_entries
   // Two points, as they take different branches.
   bool passed = passes_near(random_state()) && passes_near(random_state());
   if (memcmp(ints, original, bytes) != 0) passed = FAIL("an integer argument changed: it is constant");
-  printf("%scase %d: %s\n", passed ? "" : "FAIL ", subject->id, verdict);
+  if (!passed) printf("FAIL %d: %s\n", subject->seed, verdict);
+  else if (!is_compared) printf("set aside %d\n", subject->seed);
   fflush(stdout);
   failures += !passed;
   free(original);

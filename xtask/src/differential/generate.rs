@@ -1,9 +1,10 @@
 //! Random programs that are valid by construction.
 //!
 //! Subscripts stay in bounds, operands stay in their functions' domains, and nothing is read before it is written.
-//! Values are steered towards [-1, 1], with no guarantee: the checker sets aside the few cases that run away.
+//! Values are steered towards [-1, 1], with no guarantee: the checker sets aside the few programs that run away.
 
 mod expression;
+mod solver;
 mod statement;
 
 use std::array;
@@ -13,19 +14,16 @@ use fastrand::Rng;
 use super::model::*;
 use crate::Language;
 
-const CASES_PER_PROGRAM: usize = 4;
-
-pub fn program(seed: u64, second_order: bool) -> Program {
-    let language = if seed.is_multiple_of(2) { Language::Fortran } else { Language::C };
-    let mut rng = Rng::with_seed(seed);
-    let cases = (0..CASES_PER_PROGRAM).map(|id| Generator::new(rng.fork(), language).case(id)).collect();
-    Program { language, second_order, cases }
+pub fn program(seed: u32, language: Language) -> Program {
+    Generator::new(Rng::with_seed(seed.into()), language).program(seed)
 }
 
 struct Generator {
     rng: Rng,
     language: Language,
     aliasing: Aliasing,
+    /// The percentage of the chances to stray that are taken. Loop optimisations act where little strays.
+    irregularity: u8,
     n: i32,
     m: i32,
     /// The last is the one being written.
@@ -76,6 +74,15 @@ impl Scope {
         scope
     }
 
+    fn with(&self, arrays: &[Variable]) -> Self {
+        Self { variables: [&self.variables, arrays].concat(), ..self.clone() }
+    }
+
+    /// A scope that no jump leaves.
+    fn closed(&self) -> Self {
+        Self { exits: Vec::new(), may_return: false, ..self.clone() }
+    }
+
     /// The scope of the value in a sweep over an array of `shape`.
     fn sweeping(&self, shape: Shape) -> Self {
         let mut scope = self.clone();
@@ -101,12 +108,16 @@ impl Generator {
         let n = if rng.bool() { rng.i32(MIN_SIZE..12) } else { rng.i32(40..=100) };
         let m = if n < 12 && rng.u8(0..8) == 0 { rng.i32(40..50) } else { rng.i32(MIN_SIZE..8) };
         let (procedures, costs) = (Vec::new(), Vec::new());
-        Self { rng, language, aliasing, n, m, procedures, costs, next_variable: 0, statements_left: 0 }
+        let irregularity = [0, 0, 15, 15, 100, 100][rng.usize(..6)];
+        Self { rng, language, aliasing, irregularity, n, m, procedures, costs, next_variable: 0, statements_left: 0 }
     }
 
-    fn case(mut self, id: usize) -> Case {
+    fn program(mut self, seed: u32) -> Program {
+        // Compile time is the cost of a test, so few programs are large, and those have no second derivatives.
+        let size = self.pick(&[1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 6, 12]);
+        let second_order = size <= 3 && self.chance(6);
         for _ in 0..self.pick(&[0, 0, 1, 1, 2]) {
-            self.callee();
+            self.callee(size.min(5));
         }
         let buffers = array::from_fn(|buffer| {
             let role = self.pick(&[Role::Constant, Role::Input, Role::Overwritten]);
@@ -125,10 +136,10 @@ impl Generator {
             self.variable(shape, storage)
         });
         let kernel = Procedure { parameters: parameters.collect(), result: None, assumed_shape: false, body: vec![] };
-        self.define(kernel, 14);
-        Case {
-            id,
-            seed: self.rng.i32(0..1_000_000),
+        self.define(kernel, size);
+        Program {
+            seed,
+            second_order,
             precision: if self.chance(25) { Precision::Single } else { Precision::Double },
             n: self.n,
             m: self.m,
@@ -141,7 +152,7 @@ impl Generator {
         }
     }
 
-    fn callee(&mut self) {
+    fn callee(&mut self, size: u32) {
         let shape = self.array_shape();
         let mut parameters = vec![self.variable(shape, Storage::Parameter)];
         for _ in 0..self.rng.u8(1..=3) {
@@ -152,14 +163,14 @@ impl Generator {
         }
         let result = self.chance(40).then(|| self.variable(Shape::Scalar, Storage::Stack));
         let assumed_shape = self.chance(40);
-        self.define(Procedure { parameters, result, assumed_shape, body: Vec::new() }, 6);
+        self.define(Procedure { parameters, result, assumed_shape, body: Vec::new() }, size);
     }
 
-    /// Adds `procedure`, with a body of up to about `size` statements.
+    /// Adds `procedure`, with a body of about `size` statements.
     fn define(&mut self, procedure: Procedure, size: u32) {
         let mut locals = Vec::from_iter(procedure.result);
-        let shapes = [Shape::Scalar, Shape::Scalar, Shape::Record, Shape::Record];
-        let count = self.pick(&[2, 2, 4]);
+        let shapes = [Shape::Scalar, Shape::Scalar, Shape::Scalar, Shape::Record, Shape::Record];
+        let count = if self.strays() { self.pick(&[3, 5]) } else { 3 };
         locals.extend(shapes[..count].iter().map(|&shape| self.variable(shape, Storage::Stack)));
         let variables = [&procedure.parameters[..], &locals].concat();
         let mut scope = Scope { variables, may_return: true, trips: 1, ..Scope::default() };
@@ -175,11 +186,12 @@ impl Generator {
         for &local in &locals {
             body.push(Statement::Assign(self.place_in(&scope, local), self.element(&scope)));
         }
-        self.statements_left = self.rng.u32(size / 3..=size);
+        self.statements_left = size;
         while self.statements_left > 0 {
             body.extend(self.statements(&scope));
         }
         // Otherwise the work on local variables would be dead.
+        locals.retain(|_| self.strays() || self.chance(10));
         for local in locals {
             let value = Real::Load(self.place_in(&scope, local));
             let array = self.pick(&scope.writable(ARRAYS));
@@ -205,6 +217,11 @@ impl Generator {
 
     fn chance(&mut self, percent: u8) -> bool {
         self.rng.u8(0..100) < percent
+    }
+
+    /// Whether to allow a jump, an odd step or an indirect subscript here.
+    fn strays(&mut self) -> bool {
+        self.chance(self.irregularity)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

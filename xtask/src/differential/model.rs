@@ -8,19 +8,18 @@ use crate::Language;
 /// The least `n` and `m`, and the length of a record's array. `k` is less.
 pub const MIN_SIZE: i32 = 4;
 
+/// Programs of one language. They share a file because starting a compiler is slow.
 #[derive(Clone)]
-pub struct Program {
+pub struct Batch {
     pub language: Language,
-    pub second_order: bool,
-    /// Independent of each other; they share a file because starting a compiler is slow.
-    pub cases: Vec<Case>,
+    pub programs: Vec<Program>,
 }
 
 #[derive(Clone)]
-pub struct Case {
-    pub id: usize,
-    /// Chooses the test point.
-    pub seed: i32,
+pub struct Program {
+    /// It decides everything else, and names the program.
+    pub seed: u32,
+    pub second_order: bool,
     pub precision: Precision,
     pub n: i32,
     pub m: i32,
@@ -35,9 +34,13 @@ pub struct Case {
     pub procedures: Vec<Procedure>,
 }
 
-impl Case {
+impl Program {
     pub fn kernel(&self) -> usize {
         self.procedures.len() - 1
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.procedures[self.kernel()].body.iter().any(Statement::has_call)
     }
 
     pub fn buffer_length(&self, buffer: usize) -> i32 {
@@ -178,6 +181,17 @@ impl Counter {
 }
 
 impl Statement {
+    fn has_call(&self) -> bool {
+        match self {
+            Self::Call { .. } => true,
+            Self::If(_, yes, no) => yes.iter().chain(no).any(Self::has_call),
+            Self::Loop(Loop { body, .. }) | Self::Skip(_, body) | Self::Scratch { body, .. } => {
+                body.iter().any(Self::has_call)
+            }
+            _ => false,
+        }
+    }
+
     /// Gives each element of `array` the value at its [`Counter::ROW`] and [`Counter::COLUMN`].
     pub fn sweep(array: Variable, value: Real) -> Self {
         let along = |axis, counter, body| {
@@ -248,6 +262,7 @@ impl Place {
 pub enum Condition {
     Less(Real, Real),
     IntLess(Int, Int),
+    Differ(Int, Int),
     Even(Int),
     Both(Box<[Condition; 2]>),
     Either(Box<[Condition; 2]>),

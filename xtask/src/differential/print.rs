@@ -11,13 +11,13 @@ use std::mem;
 use super::model::*;
 use crate::Language;
 
-pub fn source(program: &Program) -> String {
-    if program.language == Language::Fortran { fortran::source(program) } else { c::source(program) }
+pub fn source(batch: &Batch) -> String {
+    if batch.language == Language::Fortran { fortran::source(batch) } else { c::source(batch) }
 }
 
-/// Prints one case. It notes what the text uses, so that a shrunken program declares nothing else.
+/// Prints one program. It notes what the text uses, so that a shrunken program declares nothing else.
 struct Printer<'a> {
-    case: &'a Case,
+    program: &'a Program,
     fortran: bool,
     lines: Vec<String>,
     /// The procedure being printed.
@@ -44,23 +44,23 @@ struct OpenLoop {
 }
 
 impl<'a> Printer<'a> {
-    fn new(case: &'a Case, language: Language) -> Self {
+    fn new(program: &'a Program, language: Language) -> Self {
         Self {
-            case,
+            program,
             fortran: language == Language::Fortran,
             lines: Vec::new(),
-            current: case.kernel(),
+            current: program.kernel(),
             loops: Vec::new(),
             last_label: 0,
             used: Used::default(),
-            called: BTreeSet::from([case.kernel()]),
+            called: BTreeSet::from([program.kernel()]),
         }
     }
 
     /// The kernel and all that it calls, callees first.
     fn procedures(&mut self, print: fn(&mut Self, &Procedure)) -> String {
         let mut texts = Vec::new();
-        for (index, procedure) in self.case.procedures.iter().enumerate().rev() {
+        for (index, procedure) in self.program.procedures.iter().enumerate().rev() {
             if self.called.contains(&index) {
                 (self.current, self.used) = (index, Used::default());
                 print(self, procedure);
@@ -71,8 +71,8 @@ impl<'a> Printer<'a> {
     }
 
     fn procedure_name(&self, index: usize) -> String {
-        let id = self.case.id;
-        if index == self.case.kernel() { format!("kernel{id}") } else { format!("callee{id}_{index}") }
+        let id = self.program.seed;
+        if index == self.program.kernel() { format!("kernel{id}") } else { format!("callee{id}_{index}") }
     }
 
     /// The scalars and records that the procedure must declare, known once its body is printed.

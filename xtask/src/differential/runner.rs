@@ -1,4 +1,4 @@
-//! Builds a generated program by one route, runs it, and reads its verdict.
+//! Builds a batch of programs by one route, runs it, and reads its verdict.
 
 use std::path::{Path, PathBuf};
 use std::{error, fmt, fs};
@@ -6,7 +6,7 @@ use std::{error, fmt, fs};
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::Program;
+use super::model::{Batch, Program};
 use crate::{Build, CommandExt, DistTree, Host, Language, Source, Tool};
 
 pub struct Route {
@@ -14,30 +14,30 @@ pub struct Route {
     /// As [`Build::new`] takes it.
     build: &'static str,
     flags: &'static [&'static str],
+    link_flags: &'static [&'static str],
+    pub(super) takes: fn(&Program) -> bool,
 }
 
-pub static ROUTES: [Route; 6] = [
-    Route { name: "plugin-O0", build: "plugin-O0", flags: &[] },
-    Route { name: "plugin-O2", build: "plugin-O2", flags: &[] },
-    Route { name: "plugin-O3", build: "plugin-O3", flags: &["-march=native"] },
-    Route { name: "opt-O3", build: "opt-O3", flags: &["-march=native"] },
+const PLAIN: Route = Route { name: "", build: "", flags: &[], link_flags: &[], takes: |_| true };
+
+/// Most of the time goes to LLVM's passes on the derivative, so the later routes spare them or take few programs.
+pub static ROUTES: [Route; 7] = [
+    Route { name: "plugin-O0", build: "plugin-O0", ..PLAIN },
+    Route { name: "plugin-O2", build: "plugin-O2", ..PLAIN },
+    Route { name: "plugin-O3", build: "plugin-O3", flags: &["-march=native"], ..PLAIN },
+    Route { name: "opt-O3", build: "opt-O3", flags: &["-march=native"], link_flags: &["-O0"], ..PLAIN },
     // The plan that stores everything is the reference for the tuned one.
-    Route { name: "cache-always", build: "plugin-O2", flags: &["-mllvm", "-enzyme-cache-always"] },
+    Route { name: "cache-always", build: "plugin-O0", flags: &["-mllvm", "-enzyme-cache-always"], ..PLAIN },
     // Without the compiler's inlining too, or few calls would be left.
     Route {
         name: "calls",
-        build: "plugin-O2",
+        build: "plugin-O1",
         flags: &["-mllvm", "-enzyme-inline-count=0", "-mllvm", "-inline-threshold=-100000"],
+        takes: Program::has_calls,
+        ..PLAIN
     },
+    Route { name: "opt-O2-twice", build: "opt-O2", takes: |program| program.seed % 32 < 2, ..PLAIN },
 ];
-
-/// How much of a passing program was really checked.
-#[derive(Clone, Copy, Default)]
-pub struct Coverage {
-    pub cases: usize,
-    /// Cases whose values ran away or were too sensitive to compare.
-    pub set_aside: usize,
-}
 
 #[derive(Debug)]
 pub struct Failure {
@@ -83,29 +83,36 @@ impl<'a> Runner<'a> {
         let [source, checker] = ["check.c", "check.o"].map(|name| folder.path().join(name));
         fs::write(&source, include_str!("check.c"))?;
         // Older versions of valgrind give up on DWARF 5.
-        tree.toolchain.command(Tool::Clang).args(["-gdwarf-4", "-c"]).arg(source).arg("-o").arg(&checker).read()?;
+        tree.toolchain
+            .command(Tool::Clang)
+            .args(["-O1", "-gdwarf-4", "-c"])
+            .arg(source)
+            .arg("-o")
+            .arg(&checker)
+            .read()?;
         Ok(Self { tree, checker, folder })
     }
 
-    /// The outer error is the runner's own; the inner one is the program's or the compiler's.
-    pub fn run(&self, program: &Program, route: &Route) -> Result<Result<Coverage, Failure>> {
+    /// The seeds of the programs that were set aside, as their values ran away or were too sensitive to compare.
+    /// The outer error is the runner's own; the inner one is a program's or the compiler's.
+    pub fn run(&self, batch: &Batch, route: &Route) -> Result<Result<Vec<u32>, Failure>> {
         let folder = TempDir::new_in(&self.folder)?;
-        Ok(outcome(&self.build(program, route, folder.path(), self.checker.clone())?))
+        Ok(outcome(&self.build(batch, route, folder.path(), self.checker.clone())?))
     }
 
-    /// Runs `program` in `folder` and leaves all the files there. Gives the commands that do it again.
-    pub fn save(&self, program: &Program, route: &Route, folder: &Path) -> Result<(Option<Failure>, Vec<String>)> {
+    /// Runs `batch` in `folder` and leaves all the files there. Gives the commands that do it again.
+    pub fn save(&self, batch: &Batch, route: &Route, folder: &Path) -> Result<(Option<Failure>, Vec<String>)> {
         fs::create_dir_all(folder)?;
         let checker = folder.join("check.o");
         fs::copy(&self.checker, &checker)?;
-        let build = self.build(program, route, folder, checker)?;
+        let build = self.build(batch, route, folder, checker)?;
         Ok((outcome(&build).err(), build.keep()))
     }
 
-    fn build(&self, program: &Program, route: &Route, folder: &Path, checker: PathBuf) -> Result<Build<'a>> {
-        let is_fortran = program.language == Language::Fortran;
+    fn build(&self, batch: &Batch, route: &Route, folder: &Path, checker: PathBuf) -> Result<Build<'a>> {
+        let is_fortran = batch.language == Language::Fortran;
         let path = folder.join(if is_fortran { "program.f90" } else { "program.c" });
-        fs::write(&path, program.text())?;
+        fs::write(&path, batch.text())?;
         let mut source = Source::read(&path)?;
         // Warnings about silly but valid code would bury the error.
         source.flags.extend(["-w"].iter().chain(route.flags).map(ToString::to_string));
@@ -116,15 +123,16 @@ impl<'a> Runner<'a> {
             source.flags.extend([escape, "-load", escape, &plugin].map(String::from));
         }
         let mut build = Build::new(source, route.build, self.tree, folder)?;
-        build.objects.push(checker);
+        build.link_args.push(checker.into());
+        build.link_args.extend(route.link_flags.iter().map(Into::into));
         Ok(build)
     }
 }
 
-fn outcome(build: &Build) -> Result<Coverage, Failure> {
+fn outcome(build: &Build) -> Result<Vec<u32>, Failure> {
     let output = build.run(&[]).map_err(|error| Failure { report: format!("{error:#}") })?;
     if !output.ends_with("PASS") {
         return Err(Failure { report: format!("the program\nended early\n{output}") });
     }
-    Ok(Coverage { cases: output.matches("case ").count(), set_aside: output.matches("set aside").count() })
+    Ok(output.lines().filter_map(|line| line.strip_prefix("set aside ")?.parse().ok()).collect())
 }

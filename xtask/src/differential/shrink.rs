@@ -4,29 +4,25 @@ use std::time::Instant;
 
 use super::model::*;
 
-/// Keeps each edit after which the program still `fails`, until none is left or the deadline passes.
-pub fn shrink(mut program: Program, deadline: Instant, mut fails: impl FnMut(&Program) -> bool) -> Program {
-    if program.cases.len() > 1 {
-        let mut alone = program.cases.iter().map(|case| Program { cases: vec![case.clone()], ..program.clone() });
-        program = alone.find(&mut fails).unwrap_or(program);
-    }
-    let mut text = program.text();
+/// Keeps each edit after which the batch still `fails`, until none is left or the deadline passes.
+pub fn shrink(mut batch: Batch, deadline: Instant, mut fails: impl FnMut(&Batch) -> bool) -> Batch {
+    let mut text = batch.text();
     loop {
         let text_before = text.clone();
         for pass in PASSES {
             let mut choice = 0;
-            while let Some(candidate) = edited(&program, pass, choice).filter(|_| Instant::now() < deadline) {
+            while let Some(candidate) = edited(&batch, pass, choice).filter(|_| Instant::now() < deadline) {
                 // An edit to a procedure that is no longer called leaves the text as it is.
                 let candidate_text = candidate.text();
                 if candidate_text != text && fails(&candidate) {
-                    (program, text) = (candidate, candidate_text);
+                    (batch, text) = (candidate, candidate_text);
                 } else {
                     choice += 1;
                 }
             }
         }
         if text == text_before {
-            return program;
+            return batch;
         }
     }
 }
@@ -35,23 +31,23 @@ pub fn shrink(mut program: Program, deadline: Instant, mut fails: impl FnMut(&Pr
 type Pass = fn(Node, &mut dyn FnMut() -> bool);
 
 /// The largest gains come first.
-const PASSES: [Pass; 5] = [delete_statements, unwrap_statements, simplify_values, simplify_subscripts, reduce_sizes];
+const PASSES: [Pass; 5] = [reduce_sizes, delete_statements, unwrap_statements, simplify_values, simplify_subscripts];
 
-/// `program` after edit number `choice` of `pass`, if there are that many.
-fn edited(program: &Program, pass: Pass, choice: usize) -> Option<Program> {
-    let mut program = program.clone();
+/// `batch` after edit number `choice` of `pass`, if there are that many.
+fn edited(batch: &Batch, pass: Pass, choice: usize) -> Option<Batch> {
+    let mut batch = batch.clone();
     let mut offered = 0;
     let mut offer = || {
         offered += 1;
         offered == choice + 1
     };
-    for case in &mut program.cases {
-        pass(Node::Case(case), &mut offer);
-        for procedure in case.procedures.iter_mut().rev() {
+    for program in &mut batch.programs {
+        pass(Node::Program(program), &mut offer);
+        for procedure in program.procedures.iter_mut().rev() {
             Walk(&mut |node| pass(node, &mut offer)).block(&mut procedure.body);
         }
     }
-    (offered > choice).then_some(program)
+    (offered > choice).then_some(batch)
 }
 
 fn delete_statements(node: Node, offer: &mut dyn FnMut() -> bool) {
@@ -110,7 +106,7 @@ fn simplify_values(node: Node, offer: &mut dyn FnMut() -> bool) {
         Real::Binary(_, operands) | Real::Select(_, operands) => operands.to_vec(),
         _ => Vec::new(),
     };
-    // An operand may leave its function's domain. The checker then sets the case aside, which undoes the edit.
+    // An operand may leave its function's domain. The checker then sets the program aside, which undoes the edit.
     simpler.retain(|operand| !matches!(operand, Real::Literal(_)));
     simpler.push(Real::Literal(0.625));
     if let Some(simpler) = simpler.into_iter().find(|_| offer()) {
@@ -128,8 +124,9 @@ fn simplify_subscripts(node: Node, offer: &mut dyn FnMut() -> bool) {
 }
 
 fn reduce_sizes(node: Node, offer: &mut dyn FnMut() -> bool) {
-    let Node::Case(case) = node else { return };
-    for (size, least) in [(&mut case.n, MIN_SIZE), (&mut case.m, MIN_SIZE), (&mut case.k, 0)] {
+    let Node::Program(program) = node else { return };
+    program.second_order = program.second_order && !offer();
+    for (size, least) in [(&mut program.n, MIN_SIZE), (&mut program.m, MIN_SIZE), (&mut program.k, 0)] {
         if *size > least && offer() {
             *size = least.max(*size / 2);
         }
@@ -143,7 +140,7 @@ fn contains(block: &mut Block, is_wanted: impl Fn(Node) -> bool) -> bool {
 }
 
 enum Node<'a> {
-    Case(&'a mut Case),
+    Program(&'a mut Program),
     Block(&'a mut Block),
     Real(&'a mut Real),
     Subscript(&'a mut Int),
@@ -236,7 +233,9 @@ impl Walk<'_> {
                 };
                 [left, right].into_iter().for_each(|value| Walk(&mut uses).real(value));
             }
-            Condition::IntLess(left, right) => [left, right].into_iter().for_each(|int| self.int(int)),
+            Condition::IntLess(left, right) | Condition::Differ(left, right) => {
+                [left, right].into_iter().for_each(|int| self.int(int))
+            }
             Condition::Even(int) => self.int(int),
             Condition::Both(parts) | Condition::Either(parts) => parts.iter_mut().for_each(|part| self.condition(part)),
         }
@@ -272,9 +271,9 @@ mod tests {
 
     #[test]
     fn a_program_shrinks_to_the_statement_that_matters() {
-        let has_tanh = |program: &Program| program.text().contains("tanh");
-        for program in (0..12).map(|seed| Program::generate(seed, false)).filter(has_tanh) {
-            let text = shrink(program, Instant::now() + Duration::from_secs(60), has_tanh).text();
+        let has_tanh = |batch: &Batch| batch.text().contains("tanh");
+        for batch in (0..40).flat_map(|seed| Batch::generate(seed..seed + 1)).filter(has_tanh) {
+            let text = shrink(batch, Instant::now() + Duration::from_secs(60), has_tanh).text();
             assert_eq!(text.matches("tanh").count(), 1, "{text}");
             assert!(text.lines().count() < 90, "{text}");
         }

@@ -8,7 +8,7 @@ use crate::differential::model::*;
 impl Generator {
     /// A value in about [-1, 1], if those it reads are.
     pub(super) fn value(&mut self, scope: &Scope) -> Real {
-        let depth = self.pick(&[0, 1, 1, 2, 2, 3]);
+        let depth = self.pick(&[0, 1, 1, 1, 2, 2, 2, 3]);
         normalised(self.tree(depth, &mut |generator| generator.operand(scope)))
     }
 
@@ -55,6 +55,7 @@ impl Generator {
     fn operand(&mut self, scope: &Scope) -> Real {
         match self.rng.u8(0..40) {
             0..3 => self.literal(),
+            3..6 if !self.strays() && self.chance(70) => self.element(scope),
             3 => Real::FromInt(self.subscript(scope, Axis::N)).with(Divide, size()),
             4 => Real::Select(self.condition(scope).into(), Box::new([self.element(scope), self.element(scope)])),
             5 if self.language == Language::Fortran && scope.loops.len() < 2 => self.intrinsic_reduction(scope),
@@ -139,17 +140,20 @@ impl Generator {
         Slice { array, column, start: self.rng.i32(0..=trim), trim, reversed }
     }
 
-    fn subscript(&mut self, scope: &Scope, axis: Axis) -> Int {
+    pub(super) fn subscript(&mut self, scope: &Scope, axis: Axis) -> Int {
         let along: Vec<_> = scope.loops.iter().copied().filter(|range| range.axis == axis).collect();
         let range = match along.last() {
             Some(&innermost) if self.chance(70) => Some(innermost),
-            Some(_) if self.chance(70) => self.try_pick(&along),
-            _ if self.chance(40) => self.try_pick(&scope.loops),
+            Some(_) if self.chance(70) || !self.strays() => self.try_pick(&along),
+            _ if self.chance(40) && self.strays() => self.try_pick(&scope.loops),
             _ => None,
         };
         let Some(range) = range else { return self.invariant_subscript(scope, axis) };
         let near = self.shifted(range);
-        match if range.axis == axis { self.rng.u8(0..24) } else { 0 } {
+        if range.axis == axis && !self.strays() {
+            return near;
+        }
+        match if range.axis == axis { self.rng.u8(0..20) } else { 0 } {
             0 => near.plus(self.rng.i32(0..3)).with(IntOperator::Remainder, Int::Size(axis)),
             1 => near.with(IntOperator::Multiply, Int::Literal(3)).with(IntOperator::Remainder, Int::Size(axis)),
             2 => near.with(IntOperator::Divide, Int::Literal(2)),

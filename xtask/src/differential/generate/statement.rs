@@ -6,7 +6,7 @@ use crate::Language;
 use crate::differential::model::Operator::*;
 use crate::differential::model::*;
 
-/// How often a statement may run in one call. It keeps a case to milliseconds.
+/// How often a statement may run in one call. It keeps a program to milliseconds.
 const MAX_TRIPS: i32 = 12_000;
 const MAX_DEPTH: u32 = 4;
 
@@ -14,10 +14,10 @@ const MAX_DEPTH: u32 = 4;
 type Idiom = fn(&mut Generator, &Scope) -> Option<Block>;
 
 /// Each idiom's weight outside loops, and inside.
-const IDIOMS: [(u8, u8, Idiom); 14] = [
+const IDIOMS: [(u8, u8, Idiom); 17] = [
     (1, 20, Generator::assignment),
     (0, 7, Generator::accumulation),
-    (14, 6, Generator::general_loop),
+    (10, 6, Generator::general_loop),
     (4, 1, Generator::stencil),
     (3, 2, Generator::reduction),
     (2, 1, Generator::recurrence),
@@ -29,6 +29,9 @@ const IDIOMS: [(u8, u8, Idiom); 14] = [
     (1, 1, Generator::record_copy),
     (2, 1, Generator::slice_copy),
     (3, 1, Generator::array_syntax),
+    (8, 0, Generator::objective),
+    (7, 1, Generator::nested_sums),
+    (5, 0, Generator::stages),
 ];
 
 impl Generator {
@@ -39,7 +42,7 @@ impl Generator {
         });
         let mut idioms: Vec<_> = weighted.collect();
         if scope.depth >= MAX_DEPTH || (self.statements_left == 0 && scope.depth > 0) {
-            idioms = vec![Self::assignment];
+            idioms = vec![Self::assignment, Self::assignment, Self::assignment, Self::accumulation, Self::jump];
         }
         loop {
             if let Some(block) = self.pick(&idioms)(self, scope) {
@@ -48,12 +51,12 @@ impl Generator {
         }
     }
 
-    fn block(&mut self, scope: &Scope) -> Block {
+    pub(super) fn block(&mut self, scope: &Scope) -> Block {
         let scope = Scope { depth: scope.depth + 1, ..scope.clone() };
         (0..self.pick(&[1, 1, 2, 2, 3])).flat_map(|_| self.statements(&scope)).collect()
     }
 
-    fn target(&mut self, scope: &Scope) -> Place {
+    pub(super) fn target(&mut self, scope: &Scope) -> Place {
         let shapes = if self.chance(70) { ARRAYS } else { &[Shape::Scalar, Shape::Record] };
         let variable = self.pick(&scope.writable(shapes));
         self.place_in(scope, variable)
@@ -79,7 +82,7 @@ impl Generator {
     }
 
     /// A loop along `axis`.
-    fn repeat(
+    pub(super) fn repeat(
         &mut self,
         scope: &Scope,
         axis: Axis,
@@ -97,14 +100,18 @@ impl Generator {
         }
         let range = Range { counter: Counter(scope.loops.len()), axis, least: -below - shift, most: above - shift };
         let inner = self.enter(scope, range, if axis == Axis::N { self.n } else { self.m })?;
-        let step = self.pick(&[1, 1, 1, 1, 1, 1, 1, -1, -1, 2, -2, 3]);
+        let step = if self.strays() { self.pick(&[1, 1, 1, 1, -1, -1, 2, -2, 3]) } else { 1 };
         let (first, last) = if step > 0 { (first, last) } else { (last, first) };
         let form = self.loop_form(scope);
         Some(Statement::Loop(Loop { counter: range.counter, first, last, step, form, body: body(self, &inner)? }))
     }
 
     /// A loop of `k` or `k + 1` trips.
-    fn time_steps(&mut self, scope: &Scope, body: impl FnOnce(&mut Self, &Scope) -> Block) -> Option<Statement> {
+    pub(super) fn time_steps(
+        &mut self,
+        scope: &Scope,
+        body: impl FnOnce(&mut Self, &Scope) -> Block,
+    ) -> Option<Statement> {
         let counter = Counter(scope.loops.len());
         let inner = self.enter(scope, Range { counter, axis: Axis::M, least: 0, most: 0 }, MIN_SIZE)?;
         let (first, form) = (Int::Literal(self.rng.i32(0..2)), self.loop_form(scope));
@@ -119,7 +126,7 @@ impl Generator {
     }
 
     /// Allows for work that runs `trips` times here, and gives its trips in the whole procedure.
-    fn spend(&mut self, scope: &Scope, trips: i32) -> Option<i32> {
+    pub(super) fn spend(&mut self, scope: &Scope, trips: i32) -> Option<i32> {
         let total = Some(scope.trips * trips).filter(|&total| total <= MAX_TRIPS)?;
         let cost = self.costs.last_mut()?;
         *cost = total.max(*cost);
@@ -127,10 +134,11 @@ impl Generator {
     }
 
     fn loop_form(&mut self, scope: &Scope) -> LoopForm {
-        match self.rng.u8(0..14) {
+        match self.rng.u8(0..12) {
+            _ if !self.strays() => LoopForm::Counted,
             0 => LoopForm::Goto,
             1 => {
-                let scalar = self.pick(&scope.writable(SCALARS));
+                let Some(scalar) = self.try_pick(&scope.writable(SCALARS)) else { return LoopForm::Counted };
                 LoopForm::While(Condition::Less(Real::Load(Place::scalar(scalar)), self.threshold(0.1)))
             }
             2 => LoopForm::While(Condition::Less(self.threshold(-0.9), self.element(scope))),
@@ -140,9 +148,13 @@ impl Generator {
 
     fn stencil(&mut self, scope: &Scope) -> Option<Block> {
         let (target, source) = (self.pick(&scope.writable(ARRAYS)), self.pick(&scope.readable(ARRAYS)));
+        Some(vec![self.stencil_between(scope, target, source)?])
+    }
+
+    pub(super) fn stencil_between(&mut self, scope: &Scope, target: Variable, source: Variable) -> Option<Statement> {
         let point = |generator: &mut Self, scope: &Scope| {
             let mut value = generator.value(scope);
-            for _ in 0..generator.rng.u8(2..6) {
+            for _ in 0..generator.rng.u8(2..5) {
                 let mut term = Real::Load(generator.neighbour(scope, source));
                 if generator.chance(30) {
                     let coefficient = generator.pick(&scope.readable(ARRAYS));
@@ -154,14 +166,14 @@ impl Generator {
             Some(vec![generator.sometimes_guarded(scope, assignment)])
         };
         if target.shape == Shape::Vector {
-            return Some(vec![self.repeat(scope, Axis::N, point)?]);
+            return self.repeat(scope, Axis::N, point);
         }
         let [outer, inner] = if self.chance(80) { [Axis::M, Axis::N] } else { [Axis::N, Axis::M] };
-        Some(vec![self.repeat(scope, outer, |generator, scope| Some(vec![generator.repeat(scope, inner, point)?]))?])
+        self.repeat(scope, outer, |generator, scope| Some(vec![generator.repeat(scope, inner, point)?]))
     }
 
     fn reduction(&mut self, scope: &Scope) -> Option<Block> {
-        let total = Place::scalar(self.pick(&scope.writable(SCALARS)));
+        let total = Place::scalar(self.try_pick(&scope.writable(SCALARS))?);
         let operator = self.pick(&[Add, Add, Add, Multiply, Min, Max]);
         let terms = self.repeat(&scope.without(total.variable), Axis::N, |generator, inner| {
             let term = generator.value(inner);
@@ -195,8 +207,12 @@ impl Generator {
         Some(vec![start, steps])
     }
 
-    fn sometimes_guarded(&mut self, scope: &Scope, statement: Statement) -> Statement {
-        if self.chance(25) { Statement::If(self.condition(scope), vec![statement], Vec::new()) } else { statement }
+    pub(super) fn sometimes_guarded(&mut self, scope: &Scope, statement: Statement) -> Statement {
+        if self.chance(if self.irregularity > 0 { 25 } else { 8 }) {
+            Statement::If(self.condition(scope), vec![statement], Vec::new())
+        } else {
+            statement
+        }
     }
 
     fn branch(&mut self, scope: &Scope) -> Option<Block> {
@@ -210,6 +226,7 @@ impl Generator {
 
     fn jump(&mut self, scope: &Scope) -> Option<Block> {
         let jump = match (self.rng.u8(0..6), self.try_pick(&scope.exits)) {
+            _ if !self.strays() => return None,
             (0..3, Some(counter)) => Statement::Exit(counter),
             (3..5, Some(counter)) => Statement::Cycle(counter),
             _ => scope.may_return.then_some(Statement::Return)?,
@@ -284,7 +301,7 @@ impl Generator {
             Storage::Boxed if shape == Shape::Grid => Storage::Heap,
             storage => storage,
         };
-        let mut inner = Scope { exits: Vec::new(), may_return: false, ..scope.clone() };
+        let mut inner = scope.closed();
         let mut arrays = Vec::new();
         for _ in 0..self.rng.u8(1..=2) {
             let fill = if self.chance(25) { Real::Literal(0.0) } else { self.value(&scope.sweeping(shape)) };
@@ -345,7 +362,7 @@ impl Generator {
     }
 }
 
-fn update(target: Place, operator: Operator, operand: Real) -> Statement {
+pub(super) fn update(target: Place, operator: Operator, operand: Real) -> Statement {
     Statement::Assign(target.clone(), Real::Load(target).with(operator, operand))
 }
 

@@ -21,32 +21,33 @@ struct double_record { double level; int slot; double items[4]; };
 extern int enzyme_const, enzyme_dup;
 void __enzyme_fwddiff(void *, ...);
 void __enzyme_autodiff(void *, ...);
-void check_case(const int *description, void *const *entries);
+void check_program(const int *description, void *const *entries);
 void check_finish(void);
 
 ";
 
-pub fn source(program: &Program) -> String {
+pub fn source(batch: &Batch) -> String {
     let mut text = PRELUDE.to_owned();
     let mut checks = String::new();
-    for case in &program.cases {
-        let mut printer = Printer::new(case, program.language);
+    for program in &batch.programs {
+        let mut printer = Printer::new(program, batch.language);
         text += &printer.procedures(Printer::c_procedure);
-        let entries = printer.entries(program.second_order);
+        let entries = printer.entries();
         text.extend(entries.iter().map(|entry| printer.c_entry(entry)));
         let names = entries.into_iter().map(|entry| entry.name).collect::<Vec<_>>().join(", ");
-        checks += &format!("  check_case((int[]){{{}}}, (void *[{MAX_ENTRIES}]){{{names}}});\n", printer.description());
+        checks +=
+            &format!("  check_program((int[]){{{}}}, (void *[{MAX_ENTRIES}]){{{names}}});\n", printer.description());
     }
     format!("{text}int main(void) {{\n{checks}  check_finish();\n}}\n")
 }
 
 impl Printer<'_> {
     pub(super) fn c_real(&self) -> &'static str {
-        if self.case.precision == Precision::Single { "float" } else { "double" }
+        if self.program.precision == Precision::Single { "float" } else { "double" }
     }
 
     pub(super) fn c_suffix(&self) -> &'static str {
-        if self.case.precision == Precision::Single { "f" } else { "" }
+        if self.program.precision == Precision::Single { "f" } else { "" }
     }
 
     fn c_entry(&self, Entry { name, buffers, hook, callee, arguments }: &Entry) -> String {
@@ -60,7 +61,7 @@ impl Printer<'_> {
         let body = mem::take(&mut self.lines);
 
         let real = self.c_real();
-        let restrict = if self.case.aliasing == Aliasing::Forbidden { "restrict " } else { "" };
+        let restrict = if self.program.aliasing == Aliasing::Forbidden { "restrict " } else { "" };
         let declaration = |&parameter: &Variable| {
             let constness = if parameter.storage == Storage::ReadOnlyParameter { "const " } else { "" };
             match parameter.shape {
@@ -106,7 +107,7 @@ impl Printer<'_> {
             Statement::Exit(counter) => self.jump(*counter, "break", |open| open.exit_label),
             Statement::Cycle(counter) => self.jump(*counter, "continue", |open| open.next_label),
             Statement::Return => {
-                let result = self.case.procedures[self.current].result;
+                let result = self.program.procedures[self.current].result;
                 self.line(result.map_or("return;".into(), |result| format!("return {};", name(result))));
             }
             Statement::Call { callee, arguments, result } => self.call(*callee, arguments, *result),
@@ -117,7 +118,7 @@ impl Printer<'_> {
             }
             Statement::CopyRecord { target, source } => self.copy_record(*target, *source),
             Statement::CopySlice { target, source } => {
-                let may_overlap = target.array == source.array || self.case.aliasing == Aliasing::Present;
+                let may_overlap = target.array == source.array || self.program.aliasing == Aliasing::Present;
                 let function = if may_overlap { "memmove" } else { "memcpy" };
                 let text =
                     format!("{function}({}, {}, {})", self.slice(target), self.slice(source), self.bytes(target));

@@ -142,6 +142,9 @@ impl Printer<'_> {
             Condition::Either(conditions) => joined(conditions, ".or.", "||"),
             Condition::Less(left, right) => format!("{} < {}", self.real(left), self.real(right)),
             Condition::IntLess(left, right) => format!("{} < {}", self.int(left), self.int(right)),
+            Condition::Differ(left, right) => {
+                format!("{} {} {}", self.int(left), if self.fortran { "/=" } else { "!=" }, self.int(right))
+            }
             Condition::Even(int) => {
                 format!("{} == 0", self.int(&int.clone().with(IntOperator::Remainder, Int::Literal(2))))
             }
@@ -180,7 +183,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn size(&self, axis: Axis) -> String {
-        let (name, value) = if axis == Axis::N { ("n", self.case.n) } else { ("m", self.case.m) };
-        if self.case.fixed_sizes { value.to_string() } else { name.into() }
+        let (name, value) = if axis == Axis::N { ("n", self.program.n) } else { ("m", self.program.m) };
+        if self.program.fixed_sizes { value.to_string() } else { name.into() }
     }
 }

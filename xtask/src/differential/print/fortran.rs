@@ -18,7 +18,7 @@ const TYPES: &str = "  type record
 ";
 
 const CHECKER_INTERFACE: &str = "  interface
-    subroutine check_case(description, entries) bind(C)
+    subroutine check_program(description, entries) bind(C)
       import :: c_int, c_funptr
       integer(c_int), intent(in) :: description(*)
       type(c_funptr), intent(in) :: entries(*)
@@ -28,21 +28,24 @@ const CHECKER_INTERFACE: &str = "  interface
   end interface
 ";
 
-pub fn source(program: &Program) -> String {
+pub fn source(batch: &Batch) -> String {
     let [mut modules, mut uses, mut checks] = [const { String::new() }; 3];
-    for case in &program.cases {
-        let mut printer = Printer::new(case, program.language);
-        let (id, kind) = (case.id, case.precision as i32);
-        modules += &format!("module case{id}\n  use enzyme\n  implicit none\n  integer, parameter :: wp = {kind}\n");
-        modules += &format!("{TYPES}contains\n\n{}", printer.procedures(Printer::fortran_procedure));
-        let entries = printer.entries(program.second_order);
+    for kind in [Precision::Single, Precision::Double].map(|precision| precision as i32) {
+        modules += &format!("module types{kind}\n  integer, parameter :: wp = {kind}\n{TYPES}end module\n\n");
+    }
+    for program in &batch.programs {
+        let mut printer = Printer::new(program, batch.language);
+        let (id, kind) = (program.seed, program.precision as i32);
+        modules += &format!("module program{id}\n  use enzyme\n  use types{kind}\n  implicit none\n");
+        modules += &format!("contains\n\n{}", printer.procedures(Printer::fortran_procedure));
+        let entries = printer.entries();
         modules.extend(entries.iter().map(entry));
         modules += "end module\n\n";
 
-        uses += &format!("  use case{id}\n");
+        uses += &format!("  use program{id}\n");
         let mut pointers: Vec<_> = entries.iter().map(|entry| format!("c_funloc({})", entry.name)).collect();
         pointers.resize(MAX_ENTRIES, "c_null_funptr".into());
-        checks += &format!("  call check_case([{}], &\n    [{}])\n", printer.description(), pointers.join(", "));
+        checks += &format!("  call check_program([{}], &\n    [{}])\n", printer.description(), pointers.join(", "));
     }
     format!(
         "{modules}program main\n  use iso_c_binding\n{uses}  implicit none\n{CHECKER_INTERFACE}{checks}  \

@@ -23,18 +23,18 @@ const MODES: [(&str, &str); 2] = [("forward", "fwddiff"), ("reverse", "autodiff"
 
 impl Printer<'_> {
     /// In the order that `check.c` takes them.
-    pub(super) fn entries(&self, second_order: bool) -> Vec<Entry> {
-        let id = self.case.id;
+    pub(super) fn entries(&self) -> Vec<Entry> {
+        let id = self.program.seed;
         let entry = |name: &str, sets: usize, hook, callee, arguments| {
             let buffers = SETS[..sets].iter().flat_map(|set| (0..4).map(move |buffer| format!("{set}{buffer}")));
             Entry { name: format!("{name}{id}"), buffers: buffers.collect(), hook, callee, arguments }
         };
-        let kernel = self.procedure_name(self.case.kernel());
+        let kernel = self.procedure_name(self.program.kernel());
         let ints = match self.fortran {
             true => ["ints(0)", "ints(1)", "ints(2)", "ints(3)"],
             false => ["ints[0]", "ints[1]", "ints[2]", "ints + 3"],
         };
-        let bindings = || self.case.bindings.iter().copied();
+        let bindings = || self.program.bindings.iter().copied();
 
         let plain = ints.map(String::from).into_iter().chain(bindings().map(|binding| self.bound("x", binding)));
         let mut entries = vec![entry("plain", 1, None, kernel.clone(), plain.collect())];
@@ -43,7 +43,7 @@ impl Printer<'_> {
         let first: Vec<_> = constants.chain(bindings().map(|binding| self.marked("x", "dx", binding))).collect();
         entries.extend(MODES.map(|(mode, hook)| entry(mode, 2, Some(hook), kernel.clone(), first.clone())));
 
-        if second_order {
+        if self.program.second_order {
             let mut second = vec!["enzyme_const, ints".to_owned()];
             for (primal, shadow) in [("x", "ex"), ("dx", "edx")] {
                 second.extend((0..4).map(|buffer| self.marked(primal, shadow, Binding { buffer, offset: 0 })));
@@ -59,7 +59,7 @@ impl Printer<'_> {
 
     fn marked(&self, primal: &str, shadow: &str, binding: Binding) -> String {
         let [primal, shadow] = [primal, shadow].map(|set| self.bound(set, binding));
-        match self.case.buffers[binding.buffer].role {
+        match self.program.buffers[binding.buffer].role {
             Role::Constant => format!("enzyme_const, {primal}"),
             Role::Input | Role::Overwritten => format!("enzyme_dup, {primal}, {shadow}"),
         }
@@ -75,10 +75,10 @@ impl Printer<'_> {
 
     /// The fields of `struct description` in `check.c`.
     pub(super) fn description(&self) -> String {
-        let case = self.case;
-        let mut fields = vec![case.id as i32, case.seed, case.precision as i32, case.n, case.m, case.k];
-        fields.extend((0..4).map(|buffer| case.buffer_length(buffer)));
-        fields.extend(case.buffers.map(|buffer| buffer.role as i32));
+        let program = self.program;
+        let mut fields = vec![program.seed as i32, program.precision as i32, program.n, program.m, program.k];
+        fields.extend((0..4).map(|buffer| program.buffer_length(buffer)));
+        fields.extend(program.buffers.map(|buffer| buffer.role as i32));
         fields.iter().map(i32::to_string).collect::<Vec<_>>().join(", ")
     }
 }
