@@ -161,7 +161,9 @@ fn plain_copy(function: Val, source: Val) -> Val {
     let has_handlers = catches(copy);
     let owner = module.metadata_node(&[module.metadata_text(&function.name())]);
     for instruction in copy.instructions() {
-        instruction.set_metadata("tbaa", None);
+        if instruction.block_element().is_none() {
+            instruction.set_metadata("tbaa", None);
+        }
         instruction.set_metadata(OWNER, Some(owner));
         if instruction.is(Opcode::LLVMInvoke) && has_handlers {
             instruction.set_label(CAUGHT, "");

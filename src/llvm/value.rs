@@ -10,6 +10,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMLinkage, LLVMValueKind as Kind};
 
 use super::{Module, Opcode, Ty, c_string, text};
+use crate::ir::{Precision, Type};
 
 /// Attribute positions. Parameters count from one.
 pub const FUNCTION: u32 = u32::MAX;
@@ -422,6 +423,17 @@ impl Val {
             (offset, ty) = (offset + module.offset_of(ty, index as usize), ty.member(index as usize));
         }
         (base, offset)
+    }
+
+    /// The floats that clang's alias tag says that a block copy or fill covers.
+    pub fn block_element(self) -> Option<Type> {
+        let tag =
+            self.metadata("tbaa").filter(|_| self.callee().is_some_and(|it| it.name().starts_with("llvm.mem")))?;
+        match tag.get(1)?.operands().first()?.as_metadata_text()?.as_str() {
+            "double" => Some(Type::DOUBLE),
+            "float" => Some(Type::Float(Precision::Single)),
+            _ => None,
+        }
     }
 
     /// What the source declared the memory at this pointer to be.

@@ -19,6 +19,9 @@ impl Lifter<'_, '_> {
             self.hint(*call.arguments().first()?, ty, call.function());
             return Some(call.ty().leaves().into_iter().map(|ty| self.b.zero(ty)).collect());
         }
+        if let Some(element) = call.block_element() {
+            self.declare(args[0], self.tables.module.ty(element));
+        }
         match callee {
             _ if self.is_stopping => None,
             _ if call.label(INACTIVE).is_some() => Some(self.inactive(call, callee)),

@@ -1,0 +1,21 @@
+// The optimiser turns a loop that only copies into memcpy, and then only its alias tag says that doubles are moved.
+#include "../../support/check.h"
+
+void copy(int n, double *restrict x, int m, double *restrict y) {
+  for (int i = 0; i < m; i++) y[i] = x[i];
+}
+
+// No type is declared at this hook either.
+NOINLINE void gradient(int m, double *x, double *dx, double *y, double *dy) {
+  __enzyme_autodiff((void *)copy, m, x, dx, m, y, dy);
+}
+
+int main(void) {
+  double x[] = {1, 2, 3}, dx[] = {4, 5, 6}, y[3], dy[] = {0.5, 0.25, 8};
+  gradient(2, x, dx, y, dy);
+  EXPECT(y[1], 2);
+  EXPECT(dx[1], 5.25);
+  EXPECT(dx[2], 6);
+  EXPECT(dy[1], 0);
+  puts("PASS");
+}
