@@ -6,7 +6,33 @@ use std::ops::{Add, Div, Mul};
 use crate::ir::*;
 
 #[derive(Clone, Copy)]
-struct Complex<'a>(Expr<'a>, Expr<'a>);
+pub struct Complex<'a>(Expr<'a>, Expr<'a>);
+
+type Unary = for<'a> fn(Complex<'a>) -> Complex<'a>;
+
+/// A function with a real result gives it as the first part.
+pub const UNARY: &[(&str, Unary)] = &[
+    ("cabs", |z| Complex(z.abs(), z.1)),
+    ("carg", |z| Complex(z.arg(), z.1)),
+    ("creal", |z| z),
+    ("cimag", |z| Complex(z.1, z.1)),
+    ("conj", |z| z.conjugate()),
+    ("csqrt", |z| z.sqrt()),
+    ("cexp", |z| z.exp()),
+    ("clog", |z| z.log()),
+    ("csinh", |z| z.sinh()),
+    ("ccosh", |z| z.cosh()),
+    ("ctanh", |z| z.tanh()),
+    ("csin", |z| z.turned(Complex::sinh)),
+    ("ccos", |z| Complex(-z.1, z.0).cosh()),
+    ("ctan", |z| z.turned(Complex::tanh)),
+    ("casin", |z| z.asin()),
+    ("cacos", |z| z.acos()),
+    ("catan", |z| z.turned(Complex::atanh)),
+    ("casinh", |z| z.turned(Complex::asin)),
+    ("cacosh", |z| z.acosh()),
+    ("catanh", |z| z.atanh()),
+];
 
 /// The results of the function `name`, which has no precision suffix.
 pub fn expand<'a>(name: &str, args: &[Expr<'a>], results: &[Type]) -> Option<Vec<Value>> {
@@ -17,29 +43,7 @@ pub fn expand<'a>(name: &str, args: &[Expr<'a>], results: &[Type]) -> Option<Vec
         ("__divsc3" | "__divdc3" | "__divxc3", &[u, v]) => z / Complex(u, v),
         ("cpow", &[u, v]) => z.pow(Complex(u, v)),
         ("_FortranAcpowi" | "_FortranAzpowi" | "_FortranAcpowk" | "_FortranAzpowk", &[n]) => z.powi(n),
-        (_, []) => match name.strip_prefix('c')? {
-            "abs" => Complex(z.abs(), y),
-            "arg" => Complex(z.arg(), y),
-            "real" => z,
-            "imag" => Complex(y, y),
-            "onj" => z.conjugate(),
-            "sqrt" => z.sqrt(),
-            "exp" => z.exp(),
-            "log" => z.log(),
-            "sinh" => z.sinh(),
-            "cosh" => z.cosh(),
-            "tanh" => z.tanh(),
-            "sin" => z.turned(Complex::sinh),
-            "cos" => Complex(-y, x).cosh(),
-            "tan" => z.turned(Complex::tanh),
-            "asin" => z.asin(),
-            "acos" => z.acos(),
-            "atan" => z.turned(Complex::atanh),
-            "asinh" => z.turned(Complex::asin),
-            "acosh" => z.acosh(),
-            "atanh" => z.atanh(),
-            _ => return None,
-        },
+        (_, []) => UNARY.iter().find(|(known, _)| *known == name)?.1(z),
         _ => return None,
     };
     let is_typed = results.len() <= 2 && results.iter().all(|&ty| ty == x.ty());

@@ -73,7 +73,7 @@ const ROWS: &[Row] = rows! {
     Costly atanh(x) -> _ => [1.0 / ((1.0 - x) * (1.0 + x))];
     Costly sinpi(x) -> _ => [pi(x) * (pi(x) * x).call("cos")];
     Costly cospi(x) -> _ => [-pi(x) * (pi(x) * x).call("sin")];
-    Costly tanpi(x) -> r => [pi(x) * (1.0 + r * r)];
+    Costly tanpi(x) -> _ => [pi(x) / ((pi(x) * x).call("cos") * (pi(x) * x).call("cos"))];
     Costly sinc(x) -> _ => [unless_zero(x, (x.call("cos") - x.call("sin") / x) / x)];
     Costly sincn(x) -> _ => [unless_zero(x, ((pi(x) * x).call("cos") - (pi(x) * x).call("sin") / (pi(x) * x)) / x)];
     Costly erf(x) -> _ => [2.0 / pi(x).call("sqrt") * (-(x * x)).call("exp")];
@@ -121,6 +121,11 @@ const SYNONYMS: [(&str, &str); 8] = [
     ("drem", "remainder"),
     ("pow10", "exp10"),
 ];
+
+#[cfg(test)]
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().map(|row| row.name).chain(SYNONYMS.map(|(synonym, _)| synonym))
+}
 
 impl Math {
     /// The row for a name without a precision suffix.

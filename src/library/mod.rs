@@ -1,6 +1,8 @@
 //! What we know about functions that have no body in the module. A call either becomes IR or has known effects.
 
 mod complex;
+#[cfg(test)]
+mod coverage;
 pub mod cxx;
 mod effects;
 mod expansions;

@@ -1,7 +1,40 @@
-// Every real function of libm, each in a kernel of its own for float, double and long double.
+// Every real function of libm and of the table of rules, each in a kernel of its own for float, double and long double.
 #pragma once
 
 #include "check.h"
+
+#define powif __builtin_powif
+#define powi __builtin_powi
+#define powil __builtin_powil
+
+// These exist only as LLVM's intrinsics, for which it has no code in long double.
+#define INTRINSIC(name, f, type) \
+  __attribute__((always_inline)) static inline type name##f(type x, type y) { return __builtin_elementwise_##name(x, y); }
+#define INTRINSICS(f, type) \
+  INTRINSIC(maximum, f, type) INTRINSIC(maxnum, f, type) INTRINSIC(maximumnum, f, type) \
+  INTRINSIC(minimum, f, type) INTRINSIC(minnum, f, type) INTRINSIC(minimumnum, f, type)
+
+// The C library lacks these, so a body gives the value, and the rule of that name the slope.
+#define LIKE(name, f, type, value) \
+  __attribute__((annotate("enzyme_function_like=" #name))) static type like_##name##f(type x) { return value; }
+#define LIKES(f, type) \
+  LIKE(sinpi, f, type, sinl(M_PIl * x)) LIKE(cospi, f, type, cosl(M_PIl * x)) LIKE(tanpi, f, type, tanl(M_PIl * x)) \
+  LIKE(sinc, f, type, sinl(x) / x) LIKE(sincn, f, type, sinl(M_PIl * x) / (M_PIl * x)) \
+  LIKE(erfi, f, type, erfi_series(x)) LIKE(erfc_scaled, f, type, expl(x * x) * erfcl(x)) LIKE(pow10, f, type, exp10l(x))
+
+static long double erfi_series(long double x) {
+  long double sum = 0, term = x;
+  for (int k = 0; k < 20; term *= x * x / ++k) sum += term / (2 * k + 1);
+  return sum * M_2_SQRTPIl;
+}
+
+INTRINSICS(f, float) INTRINSICS(, double) INTRINSICS(l, double)
+LIKES(f, float) LIKES(, double) LIKES(l, long double)
+
+// This rule needs the function's value, which it takes from flang's runtime.
+float _FortranAErfcScaled4(float x) { return like_erfc_scaledf(x); }
+double _FortranAErfcScaled8(double x) { return like_erfc_scaled(x); }
+long double _FortranAErfcScaled10(long double x) { return like_erfc_scaledl(x); }
 
 // In each row, `a`, `b` and `c` are in (0.1, 0.9), and `F` gives a name the suffix of their type.
 #define LIBM(ROW) \
@@ -31,7 +64,7 @@
   ROW(cbrt, F(cbrt)(a) + F(cbrt)(-b)) \
   ROW(hypot, F(hypot)(a, -b)) \
   ROW(pow, F(pow)(a, b) + F(pow)(-c, 3) + F(pow)(3, a)) \
-  ROW(powi, F(__builtin_powi)(-1 - a, i % 7 - 3)) \
+  ROW(powi, F(powi)(-1 - a, i % 7 - 3)) \
   ROW(erf, F(erf)(a - b)) \
   ROW(erfc, F(erfc)(a - b)) \
   ROW(tgamma, F(tgamma)(1 + 3 * a) + F(tgamma)(-(1 + b) / 4)) \
@@ -56,9 +89,15 @@
   ROW(frexp, (s = F(frexp)(9 * a, &k), s * (k + b))) \
   ROW(modf, (s = F(modf)(9 * a, &t), s * b + t * c)) \
   ROW(sincos, (F(sincos)(3 * a, &s, &t), s * b + t * c)) \
+  ROW(sinpi, F(like_sinpi)(a) + F(like_cospi)(b) + F(like_tanpi)(c / 3)) \
+  ROW(sinc, F(like_sinc)(5 * a) + F(like_sincn)(-b)) \
+  ROW(erfi, F(like_erfi)(a - b) + F(like_erfc_scaled)(c - b)) \
+  ROW(old_names, F(gamma)(3 * a) + F(drem)(3 * a - 1, b) + F(like_pow10)(c)) \
+  ROW(maximum, F(maximum)(a, b) + 2 * F(maxnum)(b, c) + 4 * F(maximumnum)(c, a)) \
+  ROW(minimum, F(minimum)(a, b) + 2 * F(minnum)(b, c) + 4 * F(minimumnum)(c, a)) \
   ROW(nextafter, F(nextafter)(a, 2)) \
   ROW(floor, b * F(floor)(5 * a) + c * F(ceil)(5 * a) + a * F(trunc)(5 * b)) \
-  ROW(round, b * F(round)(5 * a) + c * F(rint)(5 * a) + a * F(nearbyint)(5 * b)) \
+  ROW(round, b * F(round)(5 * a) + c * F(rint)(5 * a) + a * F(nearbyint)(5 * b) + b * F(roundeven)(5 * c)) \
   ROW(lround, b * F(lround)(5 * a) + c * F(lrint)(5 * a) + a * F(llround)(5 * b))
 
 #define ELEMENTWISE(name, type, expression) \
