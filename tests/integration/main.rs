@@ -20,7 +20,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Trial};
-use xtask::{Build, CommandExt, Guest, Language, Project, Source, describe, files_under, with_timeout};
+use xtask::{Build, CommandExt, Guest, Language, Project, Source, describe, files_under, has_crashed, with_timeout};
 
 use crate::support::{dist_tree, ends_with_pass, scratch, trial};
 
@@ -102,9 +102,6 @@ fn prints_pass(build: &Build, args: &[&str]) -> Result<()> {
 }
 
 fn is_refused(build: &Build) -> Result<()> {
-    const SIGNS_OF_A_CRASH: [&str; 5] =
-        ["PLEASE submit a bug report", "Stack dump", "due to signal", "LLVM ERROR", "panicked"];
-
     let expected: Vec<_> = build.source.header_values("error").collect();
     ensure!(!expected.is_empty() && !expected.contains(&""), "the header needs `error: TEXT` lines");
 
@@ -113,8 +110,7 @@ fn is_refused(build: &Build) -> Result<()> {
     let diagnostics = String::from_utf8_lossy(&output.stderr);
     let report = describe(&command, &output);
     ensure!(!output.status.success(), "the program was accepted: {report}");
-    let crashed = output.status.code() != Some(1) || SIGNS_OF_A_CRASH.iter().any(|sign| diagnostics.contains(sign));
-    ensure!(!crashed, "the compiler crashed or hung: {report}");
+    ensure!(!has_crashed(&output), "the compiler crashed or hung: {report}");
     ensure!(!product.exists(), "an output file was left behind: {report}");
     for text in expected {
         ensure!(diagnostics.contains(text), "the diagnostics lack {text:?}: {report}");

@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
+use tempfile::TempDir;
 use xtask::differential::{Batch, Failure, ROUTES, Route, Runner, shrink};
+use xtask::stress::{self, Outcome};
 use xtask::{DistTree, Host, Project};
 
 use crate::{dist, setup};
@@ -37,6 +39,9 @@ pub struct Options {
     /// Use the plugin already in target/dist
     #[arg(long)]
     no_build: bool,
+    /// Instead, check that random and mutated IR gives a derivative or an ordinary error
+    #[arg(long, conflicts_with_all = ["route", "print"])]
+    ir: bool,
     /// Take only this route; may be repeated [default: all]
     #[arg(long, value_parser = PossibleValuesParser::new(ROUTES.iter().map(|route| route.name)))]
     route: Vec<String>,
@@ -65,6 +70,7 @@ pub fn fuzz(project: &Project, options: &Options) -> Result<()> {
     let folder = project.target.join("fuzz");
     let campaign = Campaign {
         options,
+        tree: &tree,
         runner: Runner::new(&tree, &folder)?,
         folder,
         first_seed,
@@ -80,14 +86,17 @@ pub fn fuzz(project: &Project, options: &Options) -> Result<()> {
     })?;
 
     let tally = campaign.tally();
-    let routes = ROUTES.iter().zip(tally.routes).map(|(route, count)| format!("{} {count}", route.name));
-    println!("Passed: {}; with second derivatives {}", Vec::from_iter(routes).join(", "), tally.second_order);
+    if !options.ir {
+        let routes = ROUTES.iter().zip(tally.routes).map(|(route, count)| format!("{} {count}", route.name));
+        println!("Passed: {}; with second derivatives {}", Vec::from_iter(routes).join(", "), tally.second_order);
+    }
     ensure!(tally.failures.is_empty(), "these failed:\n{}", Vec::from_iter(tally.failures.clone()).join("\n"));
     Ok(())
 }
 
 struct Campaign<'a> {
     options: &'a Options,
+    tree: &'a DistTree,
     runner: Runner<'a>,
     folder: PathBuf,
     first_seed: u32,
@@ -103,6 +112,7 @@ struct Tally {
     second_order: usize,
     /// How many of `passed` took each route.
     routes: [usize; ROUTES.len()],
+    /// Programs that could not be compared, or IR that was refused.
     set_aside: usize,
     /// A line for each.
     failures: BTreeSet<String>,
@@ -111,7 +121,10 @@ struct Tally {
 impl Campaign<'_> {
     fn work(&self) -> Result<()> {
         while let Some(seeds) = self.next_seeds() {
-            Batch::generate(seeds.clone()).into_iter().try_for_each(|batch| self.check(batch))?;
+            match self.options.ir {
+                true => seeds.clone().try_for_each(|seed| self.check_ir(seed))?,
+                false => Batch::generate(seeds.clone()).into_iter().try_for_each(|batch| self.check(batch))?,
+            }
             println!("To seed {}: {}", seeds.end - 1, self.summary(&self.tally()));
         }
         Ok(())
@@ -126,6 +139,22 @@ impl Campaign<'_> {
         };
         (start < limit && self.tally().failures.len() < self.options.max_failures)
             .then(|| self.first_seed + start..self.first_seed + limit.min(start + SEEDS_AT_ONCE))
+    }
+
+    fn check_ir(&self, seed: u32) -> Result<()> {
+        let mut folder = TempDir::with_prefix_in(format!("{seed}-ir-"), &self.folder)?;
+        for outcome in stress::check(self.tree, seed, folder.path())? {
+            match outcome {
+                Outcome::Differentiated => self.tally().passed += 1,
+                Outcome::Refused => self.tally().set_aside += 1,
+                Outcome::Crashed(report) => {
+                    println!("\nSeed {seed}:\n{}\n", start_of(&report));
+                    folder.disable_cleanup(true);
+                    self.tally().failures.insert(folder.path().display().to_string());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A program stops at the first route that fails, as the others mostly show the same fault.
@@ -187,7 +216,7 @@ impl Campaign<'_> {
         let (recurrence, commands) = self.runner.save(&small, route, &folder)?;
         let text = recurrence
             .map_or_else(|| format!("The failure did not recur. It was:\n{failure}"), |last| last.to_string());
-        let text = text.lines().take(REPORT_LINES).collect::<Vec<_>>().join("\n");
+        let text = start_of(&text);
         println!("\nSeed {seed}, saved in {}:\n{text}\nTo reproduce:\n  {}\n", folder.display(), commands.join("\n  "));
         Ok(())
     }
@@ -198,6 +227,15 @@ impl Campaign<'_> {
 
     fn summary(&self, Tally { passed, set_aside, failures, .. }: &Tally) -> String {
         let (failed, seconds) = (failures.len(), self.start.elapsed().as_secs());
-        format!("{passed} programs passed, {failed} failed and {set_aside} were set aside, in {seconds} s")
+        match self.options.ir {
+            true => format!("{passed} derivatives, {set_aside} ordinary errors and {failed} failures, in {seconds} s"),
+            false => {
+                format!("{passed} programs passed, {failed} failed and {set_aside} were set aside, in {seconds} s")
+            }
+        }
     }
+}
+
+fn start_of(report: &str) -> String {
+    report.lines().take(REPORT_LINES).collect::<Vec<_>>().join("\n")
 }

@@ -7,11 +7,12 @@ mod process;
 mod project;
 mod route;
 mod source;
+pub mod stress;
 mod toolchain;
 
 pub use dist_tree::{DistTree, Host};
 pub use guest::{ALL_COMPILERS, Guest};
-pub use process::{CommandExt, describe, with_timeout};
+pub use process::{CommandExt, describe, has_crashed, with_timeout};
 pub use project::{Project, files_under};
 pub use route::Build;
 pub use source::{Language, Source};

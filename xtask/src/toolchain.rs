@@ -20,7 +20,9 @@ pub enum Tool {
     Opt,
     Llc,
     LlvmAr,
+    LlvmAs,
     LlvmLink,
+    LlvmStress,
 }
 
 impl Tool {
@@ -33,7 +35,9 @@ impl Tool {
             Self::Opt => "opt",
             Self::Llc => "llc",
             Self::LlvmAr => "llvm-ar",
+            Self::LlvmAs => "llvm-as",
             Self::LlvmLink => "llvm-link",
+            Self::LlvmStress => "llvm-stress",
         }
     }
 }

@@ -14,25 +14,30 @@ pub struct Route {
     /// As [`Build::new`] takes it.
     build: &'static str,
     flags: &'static [&'static str],
+    llvm_options: &'static [&'static str],
     link_flags: &'static [&'static str],
     pub(super) takes: fn(&Program) -> bool,
 }
 
-const PLAIN: Route = Route { name: "", build: "", flags: &[], link_flags: &[], takes: |_| true };
+/// The optimiser runs in full, and the code generator, which never sees the plugin, in a third of its time.
+const QUICK_CODE: &[&str] =
+    &["-fast-isel", "-optimize-regalloc=0", "-disable-lsr", "-disable-cgp", "-enable-misched=0"];
+
+const PLAIN: Route = Route { name: "", build: "", flags: &[], llvm_options: &[], link_flags: &[], takes: |_| true };
 
 /// Most of the time goes to LLVM's passes on the derivative, so the later routes spare them or take few programs.
 pub static ROUTES: [Route; 7] = [
     Route { name: "plugin-O0", build: "plugin-O0", ..PLAIN },
-    Route { name: "plugin-O2", build: "plugin-O2", ..PLAIN },
-    Route { name: "plugin-O3", build: "plugin-O3", flags: &["-march=native"], ..PLAIN },
+    Route { name: "plugin-O2", build: "plugin-O2", llvm_options: QUICK_CODE, ..PLAIN },
+    Route { name: "plugin-O3", build: "plugin-O3", flags: &["-march=native"], llvm_options: QUICK_CODE, ..PLAIN },
     Route { name: "opt-O3", build: "opt-O3", flags: &["-march=native"], link_flags: &["-O0"], ..PLAIN },
     // The plan that stores everything is the reference for the tuned one.
-    Route { name: "cache-always", build: "plugin-O0", flags: &["-mllvm", "-enzyme-cache-always"], ..PLAIN },
+    Route { name: "cache-always", build: "plugin-O0", llvm_options: &["-enzyme-cache-always"], ..PLAIN },
     // Without the compiler's inlining too, or few calls would be left.
     Route {
         name: "calls",
         build: "plugin-O1",
-        flags: &["-mllvm", "-enzyme-inline-count=0", "-mllvm", "-inline-threshold=-100000"],
+        llvm_options: &["-enzyme-inline-count=0", "-inline-threshold=-100000"],
         takes: Program::has_calls,
         ..PLAIN
     },
@@ -116,7 +121,8 @@ impl<'a> Runner<'a> {
         let mut source = Source::read(&path)?;
         // Warnings about silly but valid code would bury the error.
         source.flags.extend(["-w"].iter().chain(route.flags).map(ToString::to_string));
-        if route.flags.contains(&"-mllvm") {
+        source.flags.extend(route.llvm_options.iter().flat_map(|option| ["-mllvm", option]).map(String::from));
+        if !route.llvm_options.is_empty() {
             // The plugin's options must exist before the compiler parses them.
             let (escape, host) = if is_fortran { ("-Xflang", Host::Flang) } else { ("-Xclang", Host::Clang) };
             let plugin = self.tree.plugin(host).display().to_string();
