@@ -9,6 +9,7 @@ use super::classes::{Content, Sources};
 use super::memory::Memory;
 use crate::error::{Fault, Problem};
 use crate::ir::*;
+use crate::library::blas::Variant;
 use crate::library::{Effects, Reach};
 
 /// How the shadow of a class is reached.
@@ -95,11 +96,16 @@ impl Activity {
     fn choose_shadows(&mut self, program: &Program, memory: &Memory, overlapping: &[Class]) {
         let (mut stored, mut pending) = (Map::<Class, Vec<Value>>::default(), Vec::new());
         let globals: Set<Class> = memory.symbols.values().map(|&cell| memory.classes.find(cell).class).collect();
-        let mut freed = Set::default();
+        let (mut freed, mut fed) = (Set::default(), Set::<Class>::default());
         program.walk(|_, stmt| {
             freed.extend(matches!(stmt.op, Op::Free(_)).then_some(stmt.class));
             if let (Op::Store, Some(class)) = (stmt.op, stmt.args.first().and_then(|&it| memory.class(it))) {
                 stored.entry(class).or_default().push(stmt.args[1]);
+            }
+            if let Op::Opaque(external) = stmt.op
+                && let Some(variant) = program.externals[external].blas.filter(|_| self.passes_through(external))
+            {
+                fed.extend(variant.outputs(&stmt.args).filter_map(|output| memory.class(output)));
             }
             // A rule expects a shadow for every pointer, which memory of our own can be given.
             if matches!(stmt.op, Op::Opaque(it) if program.rules.contains_key(&it) && self.passes_through(it)) {
@@ -134,7 +140,7 @@ impl Activity {
             let shadowing = match () {
                 _ if !sources.contains(Sources::FOREIGN) => Shadowing::Direct,
                 _ if overlaps => Shadowing::Sparse,
-                _ if !stores(class).any(carries) => Shadowing::Guarded,
+                _ if !stores(class).any(carries) && !fed.contains(&class) => Shadowing::Guarded,
                 _ if sources.contains(Sources::UNSIZED) => Shadowing::Sparse,
                 _ if !sources.contains(Sources::OWNED) => Shadowing::Direct,
                 // The arena's memory cannot be freed, and a global in the class would need a shadow of its own.
@@ -156,6 +162,7 @@ impl Activity {
             // Statements on the way to a stop are not labelled, and need no derivative.
             _ if stmt.places.is_none() => None,
             Op::Opaque(external) if program.rules.contains_key(&external) => None,
+            Op::Opaque(external) if program.externals[external].blas.is_some() => None,
             Op::Opaque(external) => {
                 let effects = &program.externals[external];
                 let mut written =
@@ -319,7 +326,12 @@ impl Tracer<'_> {
                 self.values(args, &self.program.functions[callee].body.params);
                 self.values(&memory.returns[callee], results);
             }
-            Op::Opaque(external) if !self.program.externals[external].is_passive => self.opaque(stmt, external),
+            Op::Opaque(external) if !self.program.externals[external].is_passive => {
+                match self.program.externals[external].blas {
+                    Some(variant) => self.blas(stmt, external, variant),
+                    None => self.opaque(stmt, external),
+                }
+            }
             Op::If => stmt.regions.iter().for_each(|region| self.values(&region.yields, results)),
             Op::For | Op::While => {
                 let body = &stmt.regions[0];
@@ -329,6 +341,21 @@ impl Tracer<'_> {
             }
             _ => {}
         }
+    }
+
+    /// What the routine reads flows to its outputs. A matrix that it factors keeps to itself, and so can stay constant.
+    fn blas(&mut self, stmt: &Stmt, external: External, variant: Variant) {
+        let (effects, inside) = (&self.program.externals[external], Node::Opaque(external));
+        let (memory, inactive) = (self.memory, self.inactive.clone());
+        let class = |array| memory.class(array).filter(|class| !inactive.contains(class));
+        for (index, &arg) in stmt.args.iter().enumerate() {
+            let array = class(arg).filter(|_| effects.read(index) != Reach::Nothing);
+            self.edge(array.map_or(Node::Value(arg), Node::Floats), inside);
+        }
+        for class in variant.outputs(&stmt.args).filter_map(class) {
+            self.edge(inside, if self.overlapping.contains(&class) { Node::Overlap } else { Node::Floats(class) });
+        }
+        stmt.results.iter().filter(|_| variant.is_function()).for_each(|&it| self.edge(inside, Node::Value(it)));
     }
 
     /// Everything that an unknown instruction can read may flow to everything that it can write.

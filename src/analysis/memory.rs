@@ -354,6 +354,11 @@ impl Solver<'_> {
                 let cell = self.cell(arg);
                 self.memory.classes.node_mut(cell).sources |= effects.marks;
             }
+            if let Some(element) = effects.and_then(|it| it.blas?.element(index)) {
+                let cell = self.cell(arg);
+                self.memory.classes.fold(cell, element.bytes());
+                self.memory.classes.record(cell, Content::of(element));
+            }
         }
         for &result in &stmt.results {
             if self.ty(result) != Type::Ptr {

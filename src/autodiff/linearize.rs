@@ -75,6 +75,7 @@ pub(super) struct Facts<'a> {
     pub rules: &'a Map<External, Rule>,
     pub externals: &'a PrimaryMap<External, Effects>,
     pub width: usize,
+    pub is_nested: bool,
     symbols: &'a PrimaryMap<Symbol, Global>,
     /// The extra parameters and results of each function.
     signatures: SecondaryMap<Func, (Extras, Extras)>,
@@ -104,6 +105,7 @@ impl<'a> Facts<'a> {
             rules,
             externals,
             width: interface.width,
+            is_nested,
             symbols,
             signatures,
             hidden_bytes: 0,

@@ -1,5 +1,6 @@
 //! Differentiation. Forward mode is linearization; reverse mode is linearization, then transposition.
 
+mod blas;
 mod entry;
 mod linearize;
 mod opaque;

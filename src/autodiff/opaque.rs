@@ -9,7 +9,9 @@ impl Linearizer<'_> {
     pub(super) fn opaque(&mut self, stmt: Stmt, external: External) {
         let (b, facts) = (self.b, self.facts);
         let rule = facts.rules.get(&external);
-        if let Some(rule) = rule.filter(|rule| rule.is_allocator) {
+        if let Some(variant) = facts.externals[external].blas {
+            self.blas(&stmt, variant);
+        } else if let Some(rule) = rule.filter(|rule| rule.is_allocator) {
             self.allocator(stmt, external, rule);
         } else if let Some(rule) = rule.filter(|_| facts.activity.passes_through(external)) {
             let outcome = if facts.width > 1 {

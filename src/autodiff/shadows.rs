@@ -52,7 +52,7 @@ impl Linearizer<'_> {
         }
     }
 
-    fn look_up(&self, routine: Routine, pointer: Value) -> Value {
+    pub(super) fn look_up(&self, routine: Routine, pointer: Value) -> Value {
         let found = self.b.fresh(Type::Ptr);
         self.b.push(self.b.stmt(Op::Runtime(routine), &[self.hidden(0), pointer], &[found]).quiet());
         found

@@ -122,6 +122,9 @@ fn compare(b: &Builder, test: IntTest, left: Value, right: Value) -> Option<Valu
     if b.ty(left).bits() < 64 && !test.unsigned && (widens(left) || widens(right)) {
         return Some(b.test(test, b.resize(Type::INDEX, left), b.resize(Type::INDEX, right)));
     }
+    if left == right {
+        return Some(b.bool(test.equal));
+    }
     let (x, y) = (b.as_int(left)?, b.as_int(right)?);
     let less = if test.unsigned { (x as u128) < y as u128 } else { x < y };
     Some(b.bool(if x == y {

@@ -45,6 +45,8 @@ pub struct Effects {
     pub returns_operand: Option<usize>,
     /// The operands that start with a pointer which it may aim at memory of its own.
     pub repoints: Vec<usize>,
+    /// The routine, if it is one of BLAS or LAPACK that has a rule.
+    pub blas: Option<super::blas::Variant>,
 }
 
 impl Effects {
@@ -62,6 +64,7 @@ impl Effects {
             marks: Sources::EXPOSED | Sources::ADDRESSABLE | Sources::OPEN,
             returns_operand: None,
             repoints: Vec::new(),
+            blas: None,
         }
     }
 
@@ -163,6 +166,12 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     ("strchr strrchr strstr memchr", &[Nothing], ReturnsFirst),
     ("scanf __isoc99_scanf fscanf __isoc99_fscanf sscanf __isoc99_sscanf", &[Nothing, Pointee], WritesFloats),
     ("fread", &[Pointee, Nothing], WritesFloats),
+    (
+        "isamax_ idamax_ isamax_64_ idamax_64_ cblas_isamax* cblas_idamax* slamch_ dlamch_ ilaenv_ lsame_ \
+         openblas_set_num_threads* openblas_get_num_threads*",
+        &[Nothing],
+        Plain,
+    ),
     // An internal unit is written some time between the start and the end of its statement.
     ("_FortranAioBeginInternalArray*", &[Data, Nothing], Plain),
     ("_FortranAioBeginInternal*", &[Pointee, Nothing], Plain),

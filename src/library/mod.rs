@@ -1,5 +1,6 @@
 //! What we know about functions that have no body in the module. A call either becomes IR or has known effects.
 
+pub mod blas;
 mod complex;
 #[cfg(test)]
 mod coverage;

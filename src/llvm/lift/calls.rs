@@ -44,7 +44,7 @@ impl Lifter<'_, '_> {
                 vector_intrinsic(b, name, &operands)
             }
             Some(_) if operands.first().is_some_and(|it| it.len() > 1) => lane_by_lane(b, &symbol, &operands, &types),
-            _ => library::expand(b, &symbol, args, &types),
+            _ => library::expand(b, &symbol, args, &types).or_else(|| self.blas(call, &symbol, args)),
         };
         let is_empty = self.tables.policy.are_declarations_inactive && callee.is_function() && !callee.has_body();
         expanded.unwrap_or_else(|| {

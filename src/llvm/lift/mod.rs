@@ -1,5 +1,6 @@
 //! Translates tidied LLVM functions into our IR.
 
+mod blas;
 mod calls;
 mod constants;
 mod flow;
