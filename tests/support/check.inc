@@ -2,6 +2,8 @@
 ! explains the method. Every entry of x and y starts in (0.1, 0.9), and 6 <= m < n.
 
 #define CHECK(f) CHECK_AGAINST(f, f, 1d-12)
+! For a kernel that declares x and y with other shapes.
+#define CHECK_ANY(f) block; procedure(), pointer :: untyped; untyped => f; CHECK_AGAINST(f, untyped, 1d-12); end block
 #define CHECK_SINGLE(f, twin) CHECK_AGAINST(f, twin, 1d-5)
 
 #define CHECK_AGAINST(f, reference, rounding) \

@@ -10,6 +10,9 @@ use xtask::{CommandExt, DEFAULT_LLVM_MAJOR, Guest, Project, Toolchain};
 /// The Debian package that [`python`] needs.
 pub const PYTHON_PACKAGE: &str = "python3-venv";
 
+/// Provides `-lblas`, `-llapack` and `cblas.h`.
+pub const BLAS_PACKAGE: &str = "libopenblas-dev";
+
 /// Finds LLVM. On Debian 12 and 13 it first installs `task_packages`, and LLVM too unless `LLVM_CONFIG` is a path.
 pub fn toolchain(task_packages: &[&str]) -> Result<Toolchain> {
     let config = Toolchain::chosen_config();

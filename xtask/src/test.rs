@@ -11,7 +11,7 @@ use crate::{dist, setup};
 const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 
 pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]) -> Result<()> {
-    let toolchain = setup::toolchain(&[setup::PYTHON_PACKAGE, "libeigen3-dev"])?;
+    let toolchain = setup::toolchain(&[setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE])?;
     lint_rust(project)?;
     lint_python(project)?;
     dist::dist(project, toolchain)?;
