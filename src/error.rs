@@ -47,6 +47,27 @@ pub enum Problem {
         "a custom rule has one shadow for each argument, so enzyme_width cannot be used. Call the hook for each lane"
     )]
     RuleInLanes,
+    #[error("derivatives pass through `{0}`, which has no rule. Use the calls that the manual lists for MPI")]
+    MpiCall(String),
+    #[error("`{0}` cannot be used in differentiated code. Use the calls that the manual lists for MPI")]
+    MpiProtocol(String),
+    #[error(
+        "derivatives pass through `{0}` of an MPI without the ABI of MPICH. Build with MPICH or one of its descendants, \
+         and in Fortran use `mpi` or `mpif.h` in this file"
+    )]
+    MpiAbi(String),
+    #[error(
+        "derivatives pass through `{0}` as raw bytes, or as floats wider than a double. Use MPI_DOUBLE, MPI_FLOAT or a \
+         datatype made from them"
+    )]
+    MpiDatatype(&'static str),
+    #[error(
+        "derivatives pass through an MPI reduction that is not a sum, maximum or minimum. Gather the values, and \
+         combine them in a loop"
+    )]
+    MpiOperation,
+    #[error("MPI messages have first derivatives only, so this hook cannot be nested. Take differences of its results")]
+    MpiNested,
     #[error("{0}")]
     BadRule(String),
     #[error("derivatives pass through global or constant memory, so enzyme_nofree cannot be used. Record a new tape")]

@@ -10,6 +10,7 @@ use super::memory::Memory;
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::library::blas::Variant;
+use crate::library::mpi::{Cargo, Usage};
 use crate::library::{Effects, Reach};
 
 /// How the shadow of a class is reached.
@@ -107,6 +108,12 @@ impl Activity {
             {
                 fed.extend(variant.outputs(&stmt.args).filter_map(|output| memory.class(output)));
             }
+            if let Op::Opaque(external) = stmt.op
+                && let Some(usage) = &program.externals[external].mpi
+                && usage.cargo(&program.values, &stmt.args) == Cargo::Floats
+            {
+                fed.extend(usage.targets(&stmt.args).into_iter().filter_map(|target| memory.class(target)));
+            }
             // A rule expects a shadow for every pointer, which memory of our own can be given.
             if matches!(stmt.op, Op::Opaque(it) if program.rules.contains_key(&it) && self.passes_through(it)) {
                 let classes = stmt.args.iter().chain(&stmt.results).filter_map(|&pointer| memory.class(pointer));
@@ -161,6 +168,17 @@ impl Activity {
             }
             // Statements on the way to a stop are not labelled, and need no derivative.
             _ if stmt.places.is_none() => None,
+            Op::Opaque(external) if program.externals[external].mpi.is_some() => {
+                let usage = program.externals[external].mpi.as_ref()?;
+                let mut classes = usage.buffers(&stmt.args).into_iter().filter_map(|(it, ..)| memory.class(it));
+                match usage.cargo(&program.values, &stmt.args) {
+                    Cargo::Unserved(problem) => self.passes_through(external).then_some(problem),
+                    Cargo::Floats => {
+                        classes.any(|it| memory.sources(it).contains(Sources::FORGED)).then_some(Problem::ForgedPointer)
+                    }
+                    Cargo::Plain => None,
+                }
+            }
             Op::Opaque(external) if program.rules.contains_key(&external) => None,
             Op::Opaque(external) if program.externals[external].blas.is_some() => None,
             Op::Opaque(external) => {
@@ -322,6 +340,7 @@ impl Tracer<'_> {
                     }
                 }
             }
+            Op::Opaque(external) if self.program.externals[external].mpi.is_some() => self.message(args, external),
             Op::Call(callee) => {
                 self.values(args, &self.program.functions[callee].body.params);
                 self.values(&memory.returns[callee], results);
@@ -356,6 +375,42 @@ impl Tracer<'_> {
             self.edge(inside, if self.overlapping.contains(&class) { Node::Overlap } else { Node::Floats(class) });
         }
         stmt.results.iter().filter(|_| variant.is_function()).for_each(|&it| self.edge(inside, Node::Value(it)));
+    }
+
+    /// Other ranks may be in other hooks, so whatever is sent matters, and whatever is received has a derivative.
+    fn message(&mut self, args: &[Value], external: External) {
+        let Some(usage) = &self.program.externals[external].mpi else { return };
+        let (memory, cargo) = (self.memory, usage.cargo(&self.program.values, args));
+        for (pointer, is_sent, is_received) in usage.buffers(args).into_iter().filter(|_| cargo != Cargo::Plain) {
+            let is_integer =
+                memory.cell(pointer).map(|it| memory.classes.content(it)).is_some_and(|it| it.is_int && !it.is_mixed());
+            let reach = match usage {
+                Usage::Served(_) => Reach::Pointee,
+                Usage::Unserved(_) if is_integer => Reach::Nothing,
+                Usage::Unserved(_) => Reach::Everything,
+            };
+            for class in memory.within(pointer, reach) {
+                let floats = Node::Floats(class);
+                if self.inactive.contains(&class) {
+                    continue;
+                }
+                if memory.sources(class).contains(Sources::GIVEN) && !memory.classes[class].is_integral() {
+                    self.edge(Node::Inputs, floats);
+                    self.edge(floats, Node::Outputs);
+                }
+                if cargo != Cargo::Floats {
+                    self.edge(floats, Node::Opaque(external));
+                    self.edge(Node::Opaque(external), Node::Outputs);
+                    continue;
+                }
+                if is_sent {
+                    self.edge(floats, Node::Outputs);
+                }
+                if is_received {
+                    self.edge(Node::Inputs, if self.overlapping.contains(&class) { Node::Overlap } else { floats });
+                }
+            }
+        }
     }
 
     /// Everything that an unknown instruction can read may flow to everything that it can write.

@@ -13,6 +13,7 @@ use super::poly::Polys;
 use super::strides::Strides;
 use crate::ir::*;
 use crate::library::Reach;
+use crate::library::mpi::{Cargo, Usage, abi};
 use crate::runtime::Routine;
 
 pub struct Memory {
@@ -27,6 +28,9 @@ pub struct Memory {
     pub(super) owners: Set<(Class, i64)>,
     /// Integers that are joined with others into something wider.
     fragments: Set<Value>,
+    /// MPI buffers that are written at some time before a later call completes, and those of unknown datatype.
+    pub(super) in_flight: Vec<Value>,
+    untyped_buffers: Vec<Value>,
 }
 
 impl Memory {
@@ -36,7 +40,9 @@ impl Memory {
             returns[func] = program.values.all_like(&function.body.yields);
         }
         let (classes, symbols, contents, numbers, owners, fragments) = Default::default();
-        let memory = Memory { classes, returns, symbols, contents, numbers, owners, fragments };
+        let (in_flight, untyped_buffers) = Default::default();
+        let memory =
+            Memory { classes, returns, symbols, contents, numbers, owners, fragments, in_flight, untyped_buffers };
         let mut solver = Solver {
             program,
             memory,
@@ -83,6 +89,12 @@ impl Memory {
         self.fragments.contains(&load.results[0])
             && !self.is_number(load.results[0])
             && self.class(load.args[0]).is_some_and(has_floats)
+    }
+
+    /// Whether floats that the program never looks at may enter or leave `class`, with their derivatives.
+    pub fn is_boundary(&self, class: Class) -> bool {
+        self.sources(class).contains(Sources::GIVEN)
+            || self.untyped_buffers.iter().any(|&it| self.class(it) == Some(class))
     }
 
     pub fn sources(&self, class: Class) -> Sources {
@@ -360,6 +372,7 @@ impl Solver<'_> {
                 self.memory.classes.record(cell, Content::of(element));
             }
         }
+        effects.and_then(|it| it.mpi.as_ref()).into_iter().for_each(|usage| self.message(&stmt.args, usage));
         for &result in &stmt.results {
             if self.ty(result) != Type::Ptr {
                 continue;
@@ -380,6 +393,28 @@ impl Solver<'_> {
                     self.memory.classes.add_object(cell, sources);
                 }
             }
+        }
+    }
+
+    /// A predefined datatype says what a buffer holds.
+    fn message(&mut self, args: &[Value], usage: &Usage) {
+        /// A longer message makes its buffer an array.
+        const MOST_FIELDS: i64 = 64;
+        self.memory.in_flight.extend(usage.targets(args).into_iter().filter(|_| usage.lingers()));
+        let (Usage::Served(call), values) = (usage, &self.program.values) else { return };
+        for buffer in call.buffers().into_iter().filter(|_| usage.cargo(values, args) == Cargo::Floats) {
+            let (pointer, count) = (args[buffer.pointer], values.as_index(args[buffer.count]));
+            let Some(floats) = values.as_index(args[buffer.datatype]).and_then(abi::floats_of) else {
+                self.memory.untyped_buffers.push(pointer);
+                continue;
+            };
+            let (cell, count) = (self.cell(pointer), count.map(|count| count * floats.per_element));
+            let count = count.filter(|&count| count <= MOST_FIELDS && !buffer.is_spread).unwrap_or_else(|| {
+                self.memory.classes.fold(cell, floats.stride());
+                1
+            });
+            (0..count)
+                .for_each(|at| self.memory.classes.record(cell.plus(at * floats.stride()), Content::of(floats.ty())));
         }
     }
 

@@ -97,6 +97,10 @@ impl Places {
                 let effects = &program.externals[external];
                 let mut classes: Vec<Class> =
                     stmt.args.iter().enumerate().flat_map(|(at, &arg)| memory.within(arg, effects.write(at))).collect();
+                if effects.mpi.as_ref().is_some_and(|usage| usage.may_complete()) {
+                    classes
+                        .extend(memory.classes.reachable(memory.in_flight.iter().filter_map(|&it| memory.class(it))));
+                }
                 if effects.writes_globals {
                     // Even an internal variable can be written, by a procedure of this module that is not lifted.
                     let is_exposed = |it: Sources| {

@@ -31,9 +31,11 @@ pub fn linearize(
     places: &Places,
     activity: &Activity,
     is_nested: bool,
+    is_forward: bool,
 ) -> Result<Linearized, Vec<Fault>> {
     let mut functions = std::mem::take(&mut program.functions);
-    let facts = &Facts::gather(program, &functions, interface, memory, places, activity, is_nested);
+    let facts =
+        &Facts { is_forward, ..Facts::gather(program, &functions, interface, memory, places, activity, is_nested) };
     let (mut all_faults, mut all_shadows) = (Vec::new(), Set::default());
     for (func, function) in &mut functions {
         let b = &Builder::new(&program.values);
@@ -79,6 +81,8 @@ pub(super) struct Facts<'a> {
     symbols: &'a PrimaryMap<Symbol, Global>,
     /// The extra parameters and results of each function.
     signatures: SecondaryMap<Func, (Extras, Extras)>,
+    /// Whether tangents are computed beside the primal, with no tape.
+    pub is_forward: bool,
     /// Each lane has a block with the table of sparse shadows, if there are any, and then the shadows of globals.
     hidden_bytes: i64,
     hidden_offsets: Map<Symbol, i64>,
@@ -108,6 +112,7 @@ impl<'a> Facts<'a> {
             is_nested,
             symbols,
             signatures,
+            is_forward: false,
             hidden_bytes: 0,
             hidden_offsets,
             is_steep: false,
@@ -314,7 +319,12 @@ impl Linearizer<'_> {
                 stmt.places = stmt.places.map(|places| places.iter().flat_map(lanes).collect());
             }
             Op::Declare(_) => return,
-            Op::Opaque(external) => return self.opaque(stmt, external),
+            Op::Opaque(external) => {
+                return match facts.externals[external].served() {
+                    Some(call) => self.mpi(stmt, call),
+                    None => self.opaque(stmt, external),
+                };
+            }
             _ => {
                 match stmt.op {
                     // The model serves only for its tangent, and may be in no library.

@@ -3,6 +3,7 @@
 mod blas;
 mod entry;
 mod linearize;
+mod mpi;
 mod opaque;
 mod retrace;
 mod scalar;
@@ -55,7 +56,15 @@ pub fn differentiate(
     let memory = Memory::analyse(program, interface);
     let mut places = Places::label(program, &memory, interface.width);
     let activity = Activity::analyse(program, &memory, interface)?;
-    let linearized = linearize::linearize(program, interface, &memory, &places, &activity, options.is_nested)?;
+    let linearized = linearize::linearize(
+        program,
+        interface,
+        &memory,
+        &places,
+        &activity,
+        options.is_nested,
+        mode == Mode::Forward,
+    )?;
     if options.is_replayed && linearized.has_hidden_shadows {
         return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
     }

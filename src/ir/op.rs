@@ -76,6 +76,8 @@ pub enum Op {
     Invoke(Symbol),
     /// A call into the support code that we emit.
     Runtime(Routine),
+    /// A call into the support code for MPI.
+    Mpi(crate::library::mpi::Step),
     /// A call of a named library function, in code that we generate.
     Library(&'static str),
     /// `[function, pointer]`: frees memory with a function that is chosen at run time.

@@ -41,6 +41,8 @@ pub struct Effects {
     pub may_write_floats: bool,
     /// What being passed to it says about memory.
     pub marks: Sources,
+    /// Set for a call of MPI that may move floats. Its derivatives follow from this alone.
+    pub mpi: Option<super::mpi::Usage>,
     /// Its result points into the same object as this operand.
     pub returns_operand: Option<usize>,
     /// The operands that start with a pointer which it may aim at memory of its own.
@@ -62,6 +64,7 @@ impl Effects {
             is_pure: false,
             may_write_floats: true,
             marks: Sources::EXPOSED | Sources::ADDRESSABLE | Sources::OPEN,
+            mpi: None,
             returns_operand: None,
             repoints: Vec::new(),
             blas: None,
@@ -99,6 +102,11 @@ impl Effects {
             marks: if *extra == Extra::Allocates { Sources::OPEN | Sources::FOREIGN } else { Sources::empty() },
             ..Effects::passive(callee.clone())
         })
+    }
+
+    /// The call, if it is one of MPI that has a rule.
+    pub fn served(&self) -> Option<&'static super::mpi::Call> {
+        if let Some(super::mpi::Usage::Served(call)) = self.mpi { Some(call) } else { None }
     }
 
     pub fn read(&self, operand: usize) -> Reach {

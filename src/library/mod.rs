@@ -11,6 +11,7 @@ pub mod fortran;
 mod frontends;
 mod linear;
 pub mod math;
+pub mod mpi;
 pub mod x86;
 
 pub use effects::{Callee, Effects, Reach};

@@ -154,7 +154,10 @@ impl Lowerer<'_> {
                 value
             }
             Op::Call(callee) => out.call(self.functions[callee], args),
-            Op::Opaque(_) => {
+            Op::Opaque(external) => {
+                if let Some(call) = self.lifted.program.externals[external].served() {
+                    return vec![out.call_named(call.name, args, result)];
+                }
                 let (source, scalars) = (self.lifted.origins[stmt.origin], &mut args.iter().copied());
                 let operands: Vec<_> =
                     source.data_operands().into_iter().map(|(at, old)| (at, out.pack(old.ty(), scalars))).collect();

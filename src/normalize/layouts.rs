@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use cranelift_entity::PrimaryMap;
 use num_integer::Integer;
 
-use crate::analysis::classes::{Cell, Content, Node, Sources};
+use crate::analysis::classes::{Cell, Content, Node};
 use crate::analysis::memory::Memory;
 use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
@@ -189,7 +189,7 @@ impl Block<'_> {
 
     /// Whether bytes that the program never looks at could still matter to a shadow that the user sees.
     fn joins_shadows(&self) -> bool {
-        self.cells.iter().all(|cell| self.layouts.memory.sources(cell.class).contains(Sources::GIVEN))
+        self.cells.iter().all(|cell| self.layouts.memory.is_boundary(cell.class))
     }
 }
 

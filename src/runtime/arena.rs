@@ -15,7 +15,8 @@ const RESTORES: i64 = 32;
 const FREES: i64 = 40;
 /// The record of the root, between the halves of split mode.
 pub const FRAME: i64 = 48;
-pub const BYTES: i64 = 56;
+pub const MAILBOX: i64 = 56;
+pub const BYTES: i64 = 72;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;

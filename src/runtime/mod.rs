@@ -7,13 +7,17 @@ use cranelift_entity::EntityRef;
 
 use crate::ir::*;
 
-pub use sparse::TABLE_BYTES;
+pub use sparse::{PAGE_BYTES, TABLE_BYTES};
 
 /// An operation that the support code provides.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Routine {
     /// `[pointer]`: frees it when the hook call ends.
     FreeLater(Heap),
+    /// `[pointer, function]`: calls the one with the other when the hook call ends.
+    CallLater,
+    /// The address of two pointers that start as null, for the messages of this hook call.
+    Mailbox,
     /// `[pointer, bytes]`: puts what is there now back when the hook call ends. The earliest request wins.
     RestoreLater,
     /// `[table, pointer]`: the address of the hidden shadow for that address.
@@ -101,6 +105,7 @@ pub enum Unwinding {
 
 /// Gives each hook call an arena, and turns the operations that need one into calls of support functions.
 pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
+    crate::library::mpi::define_steps(program);
     let needs_arena = |stmt: &Stmt| match stmt.op {
         Op::Runtime(routine) => !matches!(routine, Routine::Measure | Routine::Seal),
         op => op == Op::Allocate(Storage::Arena),
@@ -121,6 +126,8 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                     let (data, bytes) = (b.expr(stmt.args[0]), b.expr(stmt.args[1]));
                     return data.at((bytes + 7) & -8).store(!data.cast(Cast::Bits, Type::INDEX));
                 }
+                Op::Runtime(Routine::Mailbox) => return b.alias(stmt.results[0], b.field(arena, arena::MAILBOX)),
+                Op::Runtime(Routine::CallLater) => Some(Support::FreeLater),
                 Op::Call(_) | Op::Guard(_) if has_arena => None,
                 Op::Runtime(Routine::Release) if has_arena => Some(Support::Release),
                 Op::Runtime(Routine::Release) => return,
@@ -223,7 +230,7 @@ fn define_support(program: &mut Program) {
 }
 
 /// Calls `visit` on each node of a list whose nodes start with the pointer to the next. It may free the node.
-fn each_node<'a>(head: Expr<'a>, visit: impl FnOnce(Expr<'a>)) {
+pub fn each_node<'a>(head: Expr<'a>, visit: impl FnOnce(Expr<'a>)) {
     head.builder.repeat_while(
         &[head.value],
         |node| head.like(node[0]).differs(0).value,
@@ -236,7 +243,7 @@ fn each_node<'a>(head: Expr<'a>, visit: impl FnOnce(Expr<'a>)) {
 }
 
 /// Puts `node` at the front of the list whose first pointer is at `head`.
-fn push_node(head: Expr, node: Expr) {
+pub fn push_node(head: Expr, node: Expr) {
     node.store(head.load(Type::Ptr));
     head.store(node);
 }

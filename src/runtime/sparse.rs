@@ -6,7 +6,7 @@ use crate::library::fortran::checks::data_bytes;
 
 const BUCKETS: i64 = 1 << 10;
 pub const TABLE_BYTES: i64 = BUCKETS * 8;
-const PAGE_BYTES: i64 = 1 << 14;
+pub const PAGE_BYTES: i64 = 1 << 14;
 
 // The fields of a page, after the pointer to the next in its bucket.
 const KEY: i64 = 8;

@@ -5,6 +5,7 @@
 //! - `routes: plugin-O3 opt-O3 lto-O2` replaces the suite's routes;
 //! - `more routes: ifx-O2` adds to them;
 //! - `with: other.c` adds a file: to a static library for `lto` and `thin`, and to the IR for `lfortran` and `ifx`;
+//! - `ranks: 2 4` builds it with MPICH, and runs it on each number of ranks;
 //! - `llvm: 20` is the oldest LLVM whose compilers can build it;
 //! - `error: TEXT`, under `tests/errors`, is text that the diagnostics must contain.
 

@@ -3,6 +3,7 @@
 pub mod differential;
 mod dist_tree;
 mod guest;
+mod mpi;
 mod process;
 mod project;
 mod route;
@@ -12,6 +13,7 @@ mod toolchain;
 
 pub use dist_tree::{DistTree, Host};
 pub use guest::{ALL_COMPILERS, Guest};
+pub use mpi::{MPI_PACKAGES, mpiexec};
 pub use process::{CommandExt, describe, has_crashed, with_timeout};
 pub use project::{Project, files_under};
 pub use route::Build;

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, bail};
 use tempfile::TempDir;
 
-use crate::{CommandExt, DistTree, Guest, Host, Language, Source, Tool, with_timeout};
+use crate::{CommandExt, DistTree, Guest, Host, Language, Source, Tool, mpiexec, with_timeout};
 
 const PASSES: &str = "-passes=preserve-nvvm,enzyme,preserve-nvvm-end";
 
@@ -57,6 +57,7 @@ impl<'a> Build<'a> {
         let (name, level) = route.split_once("-O").with_context(|| format!("the route {route} has no -O<n>"))?;
         let route = ROUTES.iter().find(|(it, _)| *it == name).with_context(|| format!("there is no route {name}"))?.1;
         source.flags.insert(0, format!("-O{level}"));
+        source.add_mpi_flags()?;
         fs::create_dir_all(scratch)?;
         let folder = TempDir::with_prefix_in(format!("{}-", source.name()), scratch)?;
         Ok(Self { source, link_args: Vec::new(), route, tree, folder, history: RefCell::default() })
@@ -73,11 +74,15 @@ impl<'a> Build<'a> {
         self.history.take()
     }
 
-    /// Builds and runs the program, which must succeed, for its output.
+    /// Builds and runs the program, which must succeed, for its output. With MPI, that is the last run's.
     pub fn run(&self, args: &[&str]) -> Result<String> {
         let (differentiation, product) = self.differentiation()?;
         self.succeed(&differentiation)?;
-        self.succeed(Command::new(self.executable_from(product)?).args(args).current_dir(&self.folder))
+        let executable = self.executable_from(product)?;
+        let mut runs: Vec<Command> =
+            self.source.rank_counts().iter().map(|ranks| mpiexec(ranks, &executable)).collect();
+        runs.extend(runs.is_empty().then(|| Command::new(&executable)));
+        runs.iter_mut().try_fold(String::new(), |_, run| self.succeed(run.args(args).current_dir(&self.folder)))
     }
 
     /// Runs the steps after the one that differentiates, which wrote `product`.

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use xtask::{CommandExt, Host, Language, Project, Source};
+use xtask::{CommandExt, Host, Language, MPI_PACKAGES, Project, Source, mpiexec};
 
 use crate::{dist, setup};
 
@@ -16,7 +16,9 @@ pub fn run(project: &Project, file: &Path, args: &[OsString]) -> Result<()> {
     let mut source = Source::read(file)?;
     // First, so that the header's flags can choose another level.
     source.flags.insert(0, "-O3".into());
-    let tree = dist::dist(project, setup::toolchain(&[])?)?;
+    let tree =
+        dist::dist(project, setup::toolchain(if source.rank_counts().is_empty() { &[] } else { &MPI_PACKAGES })?)?;
+    source.add_mpi_flags()?;
 
     let folder = project.target.join("run").join(source.name());
     fs::create_dir_all(&folder)?;
@@ -26,5 +28,6 @@ pub fn run(project: &Project, file: &Path, args: &[OsString]) -> Result<()> {
         .args(["-lm", "-o"])
         .arg(&executable)
         .run()?;
-    Err(Command::new(&executable).args(args).exec()).with_context(|| format!("cannot start {}", executable.display()))
+    let mut program = source.rank_counts().first().map_or(Command::new(&executable), |it| mpiexec(it, &executable));
+    Err(program.args(args).exec()).with_context(|| format!("cannot start {}", executable.display()))
 }

@@ -4,14 +4,16 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::Result;
-use xtask::{ALL_COMPILERS, CommandExt, Guest, Project, Toolchain, files_under};
+use xtask::{ALL_COMPILERS, CommandExt, Guest, MPI_PACKAGES, Project, Toolchain, files_under};
 
 use crate::{dist, setup};
 
 const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 
 pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]) -> Result<()> {
-    let toolchain = setup::toolchain(&[setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE])?;
+    let toolchain = setup::toolchain(
+        &[&[setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE], &MPI_PACKAGES[..]].concat(),
+    )?;
     lint_rust(project)?;
     lint_python(project)?;
     dist::dist(project, toolchain)?;

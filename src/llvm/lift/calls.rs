@@ -46,7 +46,9 @@ impl Lifter<'_, '_> {
             Some(_) if operands.first().is_some_and(|it| it.len() > 1) => lane_by_lane(b, &symbol, &operands, &types),
             _ => library::expand(b, &symbol, args, &types).or_else(|| self.blas(call, &symbol, args)),
         };
-        let is_empty = self.tables.policy.are_declarations_inactive && callee.is_function() && !callee.has_body();
+        let is_declared = callee.is_function() && !callee.has_body();
+        let expanded = expanded.or_else(|| self.mpi(call, is_declared.then_some(&symbol)?, args));
+        let is_empty = self.tables.policy.are_declarations_inactive && is_declared;
         expanded.unwrap_or_else(|| {
             if is_empty { self.inactive(call, callee) } else { self.opaque(call, effects_of_call(call, callee)) }
         })

@@ -5,6 +5,7 @@ mod calls;
 mod constants;
 mod flow;
 mod instructions;
+mod mpi;
 mod special;
 mod structure;
 

@@ -1,0 +1,283 @@
+//! The table of MPI's calls.
+
+use super::abi;
+use crate::error::Problem;
+use crate::ir::*;
+use crate::library::{Reach, is_listed};
+
+/// What an operand is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Role {
+    /// A buffer that is sent, and one that is received. Those that follow it, up to the next, describe it.
+    Source,
+    Target,
+    Count,
+    /// An array with an entry for each rank.
+    Counts,
+    Displacements,
+    Datatype,
+    /// The other end, or the root.
+    Peer,
+    Tag,
+    Operation,
+    Comm,
+    Requests,
+    Status,
+    Statuses,
+    Flag,
+    /// Which request has completed; or how many have, and which.
+    Index,
+    Completed,
+    Indices,
+    /// A datatype or communicator that is freed.
+    Handle,
+}
+
+use Role::*;
+
+impl Role {
+    /// Whether C passes it by value.
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Count | Datatype | Peer | Tag | Operation | Comm)
+    }
+
+    pub fn is_written(self) -> bool {
+        !self.is_scalar() && !matches!(self, Source | Counts | Displacements)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Kind {
+    Send,
+    /// Sends a copy, so that the buffer can be received into at once.
+    SendCopy,
+    Receive,
+    /// Starts a receive.
+    Expect,
+    /// Waits for requests, or tests them.
+    Complete,
+    Probe,
+    Broadcast,
+    Reduce,
+    /// Moves blocks between ranks.
+    Deal,
+    Free,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Call {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub roles: &'static [Role],
+}
+
+const SEND: &[Role] = &[Source, Count, Datatype, Peer, Tag, Comm];
+const START_SEND: &[Role] = &[Source, Count, Datatype, Peer, Tag, Comm, Requests];
+const ROOTED: &[Role] = &[Source, Count, Datatype, Target, Count, Datatype, Peer, Comm];
+const UNROOTED: &[Role] = &[Source, Count, Datatype, Target, Count, Datatype, Comm];
+
+const fn call(name: &'static str, kind: Kind, roles: &'static [Role]) -> Call {
+    Call { name, kind, roles }
+}
+
+#[rustfmt::skip]
+const CALLS: &[Call] = &[
+    call("MPI_Send", Kind::Send, SEND),
+    call("MPI_Ssend", Kind::Send, SEND),
+    call("MPI_Bsend", Kind::Send, SEND),
+    call("MPI_Rsend", Kind::Send, SEND),
+    call("MPI_Isend", Kind::Send, START_SEND),
+    call("MPI_Issend", Kind::Send, START_SEND),
+    call("MPI_Ibsend", Kind::Send, START_SEND),
+    call("MPI_Irsend", Kind::Send, START_SEND),
+    call("MPI_Recv", Kind::Receive, &[Target, Count, Datatype, Peer, Tag, Comm, Status]),
+    call("MPI_Irecv", Kind::Expect, &[Target, Count, Datatype, Peer, Tag, Comm, Requests]),
+    // Lifting splits these two into a send and a receive.
+    call("MPI_Sendrecv", Kind::Send, &[Source, Count, Datatype, Peer, Tag, Target, Count, Datatype, Peer, Tag, Comm, Status]),
+    call("MPI_Sendrecv_replace", Kind::Send, &[Target, Count, Datatype, Peer, Tag, Peer, Tag, Comm, Status]),
+    call("MPI_Wait", Kind::Complete, &[Requests, Status]),
+    call("MPI_Waitall", Kind::Complete, &[Count, Requests, Statuses]),
+    call("MPI_Waitany", Kind::Complete, &[Count, Requests, Index, Status]),
+    call("MPI_Waitsome", Kind::Complete, &[Count, Requests, Completed, Indices, Statuses]),
+    call("MPI_Test", Kind::Complete, &[Requests, Flag, Status]),
+    call("MPI_Testall", Kind::Complete, &[Count, Requests, Flag, Statuses]),
+    call("MPI_Testany", Kind::Complete, &[Count, Requests, Index, Flag, Status]),
+    call("MPI_Testsome", Kind::Complete, &[Count, Requests, Completed, Indices, Statuses]),
+    call("MPI_Probe", Kind::Probe, &[Peer, Tag, Comm, Status]),
+    call("MPI_Iprobe", Kind::Probe, &[Peer, Tag, Comm, Flag, Status]),
+    call("MPI_Bcast", Kind::Broadcast, &[Target, Count, Datatype, Peer, Comm]),
+    call("MPI_Reduce", Kind::Reduce, &[Source, Target, Count, Datatype, Operation, Peer, Comm]),
+    call("MPI_Allreduce", Kind::Reduce, &[Source, Target, Count, Datatype, Operation, Comm]),
+    call("MPI_Gather", Kind::Deal, ROOTED),
+    call("MPI_Gatherv", Kind::Deal, &[Source, Count, Datatype, Target, Counts, Displacements, Datatype, Peer, Comm]),
+    call("MPI_Scatter", Kind::Deal, ROOTED),
+    call("MPI_Scatterv", Kind::Deal, &[Source, Counts, Displacements, Datatype, Target, Count, Datatype, Peer, Comm]),
+    call("MPI_Allgather", Kind::Deal, UNROOTED),
+    call("MPI_Allgatherv", Kind::Deal, &[Source, Count, Datatype, Target, Counts, Displacements, Datatype, Comm]),
+    call("MPI_Alltoall", Kind::Deal, UNROOTED),
+    call("MPI_Alltoallv", Kind::Deal, &[Source, Counts, Displacements, Datatype, Target, Counts, Displacements, Datatype, Comm]),
+    call("MPI_Type_free", Kind::Free, &[Handle]),
+    call("MPI_Comm_free", Kind::Free, &[Handle]),
+];
+
+use Reach::{Nothing, Pointee};
+
+/// Calls that move no derivatives, and what they write through each operand. The first match counts.
+const PASSIVE: &[(&str, &[Reach])] = &[
+    ("barrier comm_rank comm_size comm_dup type_size type_get_extent type_get_true_extent", &[Nothing, Pointee]),
+    ("get_count get_elements cart_rank type_contiguous error_string abort", &[Nothing, Nothing, Pointee]),
+    ("cart_shift cart_coords comm_split", &[Nothing, Nothing, Nothing, Pointee]),
+    ("type_vector", &[Nothing, Nothing, Nothing, Nothing, Pointee]),
+    ("get_address address sizeof* ibarrier f_sync_reg", &[Nothing, Pointee]),
+    ("file_write file_write_all file_write_ordered file_write_shared", &[Nothing, Nothing, Nothing, Nothing, Pointee]),
+    ("file_write_at file_write_at_all", &[Nothing, Nothing, Nothing, Nothing, Nothing, Pointee]),
+    (
+        "wtime wtick init* finalized query_thread is_thread_main get_processor_name get_version get_library_version \
+         pcontrol comm_* group_* cart* graph* dist_graph_* dims_create topo_test type_* op_* info_* error* errhandler_* \
+         pack_size buffer_* test_cancelled status_* aint_* file_open file_close file_set_* file_get_* file_seek* file_sync",
+        &[Pointee],
+    ),
+];
+
+/// Calls whose other end may have a rule, or that can bring derivatives from memory that they do not name.
+const NEVER_SERVED: &str = "send_* ssend_* bsend_* rsend_* isend_* issend_* ibsend_* irsend_* isendrecv* sendrecv_* \
+    recv_* irecv_* psend* precv* mprobe* improbe* mrecv* imrecv* start* cancel request_* put get rput rget accumulate \
+    raccumulate get_accumulate rget_accumulate fetch_and_op compare_and_swap finalize";
+
+/// The name of an MPI call in lower case without its prefix, and whether `symbol` is Fortran's.
+pub fn canonical_name(symbol: &str) -> Option<(String, bool)> {
+    let lower = symbol.to_ascii_lowercase();
+    let name = lower.strip_prefix('p').unwrap_or(&lower).strip_prefix("mpi_")?;
+    let is_fortran = symbol == lower && name.ends_with('_');
+    (is_fortran || symbol.contains("MPI_")).then(|| (name.trim_end_matches('_').to_owned(), is_fortran))
+}
+
+/// A buffer's operands, by position.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub pointer: usize,
+    /// One count, or an array of them that the displacements follow.
+    pub count: usize,
+    pub datatype: usize,
+    /// It holds a block for each rank.
+    pub is_spread: bool,
+    pub is_sent: bool,
+    pub is_received: bool,
+}
+
+/// What the messages of a call hold, as far as constants tell.
+#[derive(PartialEq)]
+pub enum Cargo {
+    /// They may hold floats.
+    Floats,
+    Plain,
+    /// The call is refused if the buffers have derivatives.
+    Unserved(Problem),
+}
+
+impl Call {
+    /// The first half of `MPI_Sendrecv_replace`.
+    pub const SEND_COPY: Call = call("MPI_Send", Kind::SendCopy, SEND);
+
+    pub fn named(name: &str) -> Option<&'static Call> {
+        CALLS.iter().find(|call| call.name.trim_start_matches("MPI_").eq_ignore_ascii_case(name))
+    }
+
+    /// What a call without derivatives writes through each operand.
+    pub fn passive_writes(name: &str) -> Option<&'static [Reach]> {
+        let name = name.trim_end_matches("_f08ts").trim_end_matches("_f08");
+        PASSIVE.iter().find(|(names, _)| is_listed(names, name)).map(|&(_, writes)| writes)
+    }
+
+    pub fn is_never_served(name: &str) -> bool {
+        is_listed(NEVER_SERVED, name) && !name.contains("_f08")
+    }
+
+    pub fn position(&self, role: Role) -> Option<usize> {
+        self.roles.iter().position(|&it| it == role)
+    }
+
+    pub fn buffers(&self) -> Vec<Buffer> {
+        let buffer = |pointer: usize| {
+            let next = |roles: &[Role]| (pointer..self.roles.len()).find(|&at| roles.contains(&self.roles[at]));
+            let is_received = self.roles[pointer] == Target;
+            let spreaders = if is_received { "gather" } else { "scatter" };
+            Some(Buffer {
+                pointer,
+                count: next(&[Count, Counts])?,
+                datatype: next(&[Datatype])?,
+                is_spread: [spreaders, "alltoall"].iter().any(|it| self.name.to_ascii_lowercase().contains(it)),
+                // A collective's target is also its source at a root, or in place.
+                is_sent: !matches!(self.kind, Kind::Receive | Kind::Expect),
+                is_received,
+            })
+        };
+        (0..self.roles.len()).filter(|&at| matches!(self.roles[at], Source | Target)).filter_map(buffer).collect()
+    }
+
+    fn cargo(&self, values: &Values, args: &[Value]) -> Cargo {
+        let datatypes: Vec<Option<i64>> = self.buffers().iter().map(|it| values.as_index(args[it.datatype])).collect();
+        let has_no_floats =
+            |it: i64| it == abi::DATATYPE_NULL || it >> 24 == abi::BASIC && abi::floats_of(it).is_none();
+        let is_plain = datatypes.iter().all(|it| it.is_some_and(has_no_floats));
+        let operation = self.position(Operation).and_then(|at| values.as_index(args[at]));
+        if datatypes.is_empty() {
+            Cargo::Floats
+        } else if is_plain && datatypes.iter().flatten().any(|it| abi::UNSERVED.contains(it)) {
+            Cargo::Unserved(Problem::MpiDatatype(self.name))
+        } else if is_plain {
+            Cargo::Plain
+        } else if operation.is_some_and(|it| it != abi::SUM && !abi::SELECTIONS.contains(&it)) {
+            Cargo::Unserved(Problem::MpiOperation)
+        } else {
+            Cargo::Floats
+        }
+    }
+}
+
+impl std::fmt::Debug for Call {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(self.name)
+    }
+}
+
+/// What an opaque call is to MPI, unless it is passive.
+#[derive(Clone, Debug)]
+pub enum Usage {
+    /// Its operands and result are those of this call in C, whatever it was lifted from.
+    Served(&'static Call),
+    /// Any of its pointers may be a buffer.
+    Unserved(Problem),
+}
+
+impl Usage {
+    pub fn cargo(&self, values: &Values, args: &[Value]) -> Cargo {
+        match self {
+            Usage::Served(call) => call.cargo(values, args),
+            Usage::Unserved(problem) => Cargo::Unserved(problem.clone()),
+        }
+    }
+
+    /// The address of each buffer, whether it may be sent, and whether it may be received into.
+    pub fn buffers(&self, args: &[Value]) -> Vec<(Value, bool, bool)> {
+        match self {
+            Usage::Served(call) => {
+                call.buffers().iter().map(|it| (args[it.pointer], it.is_sent, it.is_received)).collect()
+            }
+            Usage::Unserved(_) => args.iter().map(|&arg| (arg, true, true)).collect(),
+        }
+    }
+
+    pub fn targets(&self, args: &[Value]) -> Vec<Value> {
+        self.buffers(args).into_iter().filter(|&(.., is_received)| is_received).map(|(pointer, ..)| pointer).collect()
+    }
+
+    pub fn may_complete(&self) -> bool {
+        !matches!(self, Usage::Served(call) if call.kind != Kind::Complete)
+    }
+
+    /// Whether it may go on writing them until a later call completes it.
+    pub fn lingers(&self) -> bool {
+        !matches!(self, Usage::Served(call) if call.kind != Kind::Expect)
+    }
+}

@@ -1,0 +1,51 @@
+// What only the run can refuse stops it with a message. Each case runs alone, in a child process, on one rank.
+// ranks: 1
+// routes: plugin-O0
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../../support/ranks.h"
+
+static const char *const MESSAGES[] = {
+    "not a sum, maximum or minimum", "of raw bytes", "could match a message of derivatives",
+    "could match a message of derivatives", "Wait for it there too", "Use a smaller tag", "MPI_BOTTOM",
+};
+
+static void add(void *in, void *inout, int *count, MPI_Datatype *type) {}
+static volatile MPI_Datatype raw = MPI_BYTE;
+static MPI_Op own;
+static int *highest_tag;
+
+static void f(int which, double *x) {
+  MPI_Request requests[2];
+  if (which == 0) MPI_Allreduce(x, x + 1, 1, MPI_DOUBLE, own, WORLD);
+  if (which == 1) MPI_Bcast(x, 8, raw, 0, WORLD);
+  if (which == 2) MPI_Irecv(x, 1, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, requests);
+  for (int k = 0; k < 2 && which == 3; k++) MPI_Irecv(x + k, 1, MPI_DOUBLE, 0, MPI_ANY_TAG, WORLD, requests + k);
+  if (which == 4) MPI_Irecv(x, 1, MPI_DOUBLE, 0, 0, WORLD, requests);
+  if (which == 5) MPI_Isend(x, 1, MPI_DOUBLE, 0, *highest_tag, WORLD, requests);
+  if (which == 6) MPI_Bcast(MPI_BOTTOM, 1, MPI_DOUBLE, 0, WORLD);
+}
+
+int main(void) {
+  for (int which = 0; which < sizeof MESSAGES / sizeof *MESSAGES; which++) {
+    int ends[2], status, found;
+    if (pipe(ends)) return 1;
+    if (fork() == 0) {
+      dup2(ends[1], 2);
+      unsetenv("PMI_FD"), unsetenv("PMI_PORT"); // The child is a job of its own.
+      start();
+      MPI_Op_create(add, 1, &own);
+      MPI_Comm_get_attr(WORLD, MPI_TAG_UB, &highest_tag, &found);
+      Run run = new_run(0);
+      __enzyme_fwddiff(f, which, run.x, run.dx);
+      return 0;
+    }
+    char said[1024] = "";
+    close(ends[1]);
+    wait(&status);
+    if (read(ends[0], said, sizeof said - 1) <= 0 || !strstr(said, MESSAGES[which]) || WEXITSTATUS(status) != 1)
+      return printf("FAIL case %d: %s\n", which, said), 1;
+  }
+  puts("PASS");
+}
