@@ -39,7 +39,7 @@ pub fn draw(comparisons: &[Comparison], file: &Path) -> Result<()> {
             .label(label)
             .legend(move |(x, y)| Rectangle::new([(x, y - 5), (x + 15, y + 5)], colour.filled()));
         chart.draw_series(bars.map(|(y, cost)| {
-            let figure = cost.map_or("fails".into(), |_| cell(cost));
+            let figure = cost.map_or(format!("{label} fails"), |_| cell(cost));
             EmptyElement::at((cost.unwrap_or(0.0), y)) + Text::new(figure, (4, 0), text(HPos::Left))
         }))?;
     }
