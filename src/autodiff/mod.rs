@@ -80,7 +80,7 @@ pub fn differentiate(
     program.rewrite(retrace::apply_maps);
     simplify(program);
     if !options.is_nested {
-        loops::optimise(program);
+        loops::optimise(program, &mut places);
         check(program, "optimising loops");
     }
     entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);

@@ -141,7 +141,7 @@ impl<'a> Builder<'a> {
             places: None,
             class: Class::default(),
             position: 0,
-            is_parallel: false,
+            pace: Pace::Usual,
         }
     }
 

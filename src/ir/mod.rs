@@ -165,8 +165,18 @@ pub struct Stmt {
     pub class: Class,
     /// The statement's number in program order, while a tape is being planned.
     pub position: u32,
-    /// The iterations of this loop may run side by side.
-    pub is_parallel: bool,
+    pub pace: Pace,
+}
+
+/// What LLVM is told about a loop.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    Usual,
+    /// Its iterations may run side by side.
+    Parallel,
+    /// It is the fallback of a faster version, and not worth vectorising.
+    Scalar,
 }
 
 impl Stmt {

@@ -180,7 +180,9 @@ impl<'a> Simplifier<'a> {
         let region = self.nested(body, params, Some(writes));
         let yields = region.yields.clone();
         b.imitate(stmt);
-        let mut results = pick(&b.close_loop(stmt.op, args[0], &args[1..], region));
+        let results = b.all_like(&region.params);
+        b.push(Stmt { regions: vec![region], pace: stmt.pace, ..b.stmt(stmt.op, &args, &results) });
+        let mut results = pick(&results);
         for index in 1..results.len() {
             let twin = (1..index).find(|&other| yields[other] == yields[index]);
             if b.level_of(yields[index]) <= b.level() {

@@ -295,8 +295,9 @@ impl Lowerer<'_> {
             phi.add_incoming(out.block(), next[index]);
         }
         out.branch(again, header, after);
-        if stmt.is_parallel {
-            header.mark_parallel();
+        if !body.any(&|inner| inner.op.is_loop()) {
+            let is_split = stmt.pace == Pace::Parallel && out.block() != header;
+            out.block().mark_loop(if is_split { Pace::Usual } else { stmt.pace });
         }
         out.enter(after);
         next

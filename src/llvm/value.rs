@@ -31,7 +31,7 @@ unsafe extern "C" {
     fn ferrozyme_split_call(call: LLVMValueRef, value: LLVMValueRef, constant: LLVMValueRef) -> LLVMValueRef;
     fn ferrozyme_unwind_like(call: LLVMValueRef, model: LLVMValueRef);
     fn ferrozyme_drop_unwinding(call: LLVMValueRef) -> LLVMValueRef;
-    fn ferrozyme_mark_parallel(body: LLVMBasicBlockRef);
+    fn ferrozyme_mark_loop(latch: LLVMBasicBlockRef, pace: crate::ir::Pace);
     fn ferrozyme_is_broken(function: LLVMValueRef) -> bool;
 }
 
@@ -476,9 +476,9 @@ impl Block {
         successors(first, |it| Val::maybe(unsafe { LLVMGetNextInstruction(it.0) }))
     }
 
-    /// Says that the iterations of the loop that this block is do not depend on each other through memory.
-    pub fn mark_parallel(self) {
-        unsafe { ferrozyme_mark_parallel(self.0) }
+    /// Gives its hints to the innermost loop that this block ends. A parallel loop must be this one block.
+    pub fn mark_loop(self, pace: crate::ir::Pace) {
+        unsafe { ferrozyme_mark_loop(self.0, pace) }
     }
 
     pub fn terminator(self) -> Val {

@@ -20,10 +20,13 @@ pub fn accesses(body: &Region) -> Option<Map<Place, Vec<&Stmt>>> {
 /// One access of an innermost loop.
 pub struct Stream {
     pub op: Op,
-    address: Poly,
-    bytes: i64,
-    is_affine: bool,
-    /// How far it moves in each iteration, if that is constant.
+    pub place: Place,
+    pub address: Poly,
+    pub bytes: i64,
+    /// Its first address and how far it moves in each iteration, if it is affine.
+    pub start: Option<Poly>,
+    pub stride: Option<Poly>,
+    /// The stride, if that is constant.
     pub step: Option<i64>,
 }
 
@@ -33,8 +36,9 @@ pub fn streams(values: &Values, stmt: &Stmt) -> Option<Vec<Vec<Stream>>> {
     let (varying, mut polys) = (body.definitions(), Polys::new(values));
     let mut stream = |access: &Stmt| {
         let (address, bytes) = (polys.of(access.args[0]), values.ty(access.accessed()).bytes());
-        let step = address.linear_in(body.params[0], &varying).map(|(_, step)| step);
-        Stream { op: access.op, address, bytes, is_affine: step.is_some(), step: step.and_then(|it| it.as_constant()) }
+        let (start, stride) = address.linear_in(body.params[0], &varying).unzip();
+        let (step, place) = (stride.as_ref().and_then(Poly::as_constant), access.place().unwrap_or_default());
+        Stream { op: access.op, place, address, bytes, start, stride, step }
     };
     Some(accesses(body)?.into_values().map(|group| group.into_iter().map(&mut stream).collect()).collect())
 }
@@ -47,11 +51,15 @@ pub fn commutes(group: &[Stream]) -> bool {
 
 /// Whether each iteration has its own stretch of memory.
 fn keeps_apart(group: &[Stream]) -> bool {
-    let span = group.iter().try_fold((0, 0), |(low, high), stream| {
+    span(group).zip(group[0].step).is_some_and(|((low, high), step)| high - low <= step.abs())
+}
+
+/// The bytes that one iteration touches, from the address of the first stream, if they keep their distances.
+pub fn span(group: &[Stream]) -> Option<(i64, i64)> {
+    group.iter().try_fold((0, 0), |(low, high), stream| {
         let distance = stream.address.distance(&group[0].address)?;
         Some((distance.min(low), (distance + stream.bytes).max(high)))
-    });
-    span.zip(group[0].step).is_some_and(|((low, high), step)| high - low <= step.abs())
+    })
 }
 
 /// Marks a loop whose iterations LLVM may run in vector lanes without checking anything.
@@ -64,17 +72,33 @@ pub fn mark_parallel(b: &Builder, mut stmt: Stmt) {
     let is_safe = |group: &Vec<Stream>| {
         group.iter().all(|stream| stream.op == Op::Load) || group.iter().all(is_dense) || keeps_apart(group)
     };
-    stmt.is_parallel = streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe))
-        && stmt.regions[0].body.iter().all(|inner| inner.regions.is_empty());
+    if stmt.pace == Pace::Usual
+        && streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe))
+        && stmt.regions[0].body.iter().all(|inner| inner.regions.is_empty())
+    {
+        stmt.pace = Pace::Parallel;
+    }
     b.push(stmt);
 }
 
 /// A guess: it calls nothing, scatters nothing, and keeps no primal sum in order.
 pub fn will_vectorise(values: &Values, stmt: &Stmt) -> bool {
-    let Some(groups) = streams(values, stmt) else { return false };
-    groups.iter().flatten().all(|stream| stream.is_affine || stream.op == Op::Load)
-        && !stmt.regions[0].any(&|inner| matches!(inner.op, Op::Math(math) if !math.is_cheap()))
+    let Some(groups) = streams(values, stmt).filter(|_| stmt.pace != Pace::Scalar) else { return false };
+    groups.iter().flatten().all(|stream| stream.stride.is_some() || stream.op == Op::Load)
+        && !calls_library(stmt)
         && !has_ordered_sum(values, stmt)
+}
+
+/// Whether it calls nothing, and its iterations step evenly through memory and may go in any order.
+pub fn is_regular(values: &Values, stmt: &Stmt) -> bool {
+    let is_even = |group: &Vec<Stream>| {
+        group.iter().all(|stream| stream.step.is_some()) && (stmt.pace == Pace::Parallel || commutes(group))
+    };
+    !calls_library(stmt) && streams(values, stmt).is_some_and(|groups| groups.iter().all(is_even))
+}
+
+fn calls_library(stmt: &Stmt) -> bool {
+    stmt.regions[0].any(&|inner| matches!(inner.op, Op::Math(math) if !math.is_cheap()))
 }
 
 /// Whether a loop carries a float whose operations must keep their order.

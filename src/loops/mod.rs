@@ -5,20 +5,26 @@ mod ascend;
 mod dependence;
 mod jam;
 mod split;
+mod sums;
 mod unguard;
+mod version;
 
 pub use dependence::will_vectorise;
 
+use crate::analysis::places::Places;
 use crate::ir::*;
 
-pub fn optimise(program: &mut Program) {
+pub fn optimise(program: &mut Program, places: &mut Places) {
     program.rewrite(split::around_exception);
     simplify(program);
     program.rewrite(ascend::ascend);
     simplify(program);
     program.rewrite(jam::jam);
     simplify(program);
+    program.rewrite(|b, stmt| version::version(b, places, stmt));
+    simplify(program);
     program.rewrite(accumulate::combine);
+    program.rewrite(|b, stmt| sums::separate(b, places, stmt));
     simplify(program);
     for function in program.functions.values_mut() {
         function.body =

@@ -24,6 +24,9 @@ using namespace llvm;
 // As `Stage` in mod.rs.
 enum class Stage { Preserve, Differentiate, Restore, Automatic, BeforeLink, AfterLink };
 
+// As `Pace` in ir/mod.rs.
+enum class Pace { Usual, Parallel, Scalar };
+
 extern "C" bool ferrozyme_run(Module *, Stage);
 extern "C" void ferrozyme_declare_options();
 
@@ -157,16 +160,29 @@ CallBase *ferrozyme_drop_unwinding(CallBase *call) {
   return invoke ? changeToCall(invoke) : call;
 }
 
-void ferrozyme_mark_parallel(BasicBlock *body) {
-  LLVMContext &context = body->getContext();
-  MDNode *group = MDNode::getDistinct(context, {});
-  for (Instruction &instruction : *body)
-    if (instruction.mayReadOrWriteMemory())
-      instruction.setMetadata(LLVMContext::MD_access_group, group);
-  Metadata *accesses = MDNode::get(context, {MDString::get(context, "llvm.loop.parallel_accesses"), group});
-  MDNode *loop = MDNode::getDistinct(context, {nullptr, accesses});
+// Unrolled and interleaved, a loop of a few dozen iterations would spend them all in its remainder.
+void ferrozyme_mark_loop(BasicBlock *latch, Pace pace) {
+  LLVMContext &context = latch->getContext();
+  SmallVector<Metadata *> hints = {nullptr, MDNode::get(context, MDString::get(context, "llvm.loop.unroll.runtime.disable"))};
+  auto hint = [&](StringRef name, Metadata *value) {
+    hints.push_back(MDNode::get(context, {MDString::get(context, name), value}));
+  };
+  Metadata *one = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), 1));
+  StringRef features = latch->getParent()->getFnAttribute("target-features").getValueAsString();
+  if (pace == Pace::Scalar || features.contains("+avx2"))
+    hint("llvm.loop.interleave.count", one);
+  if (pace == Pace::Scalar)
+    hint("llvm.loop.vectorize.width", one);
+  if (pace == Pace::Parallel) {
+    MDNode *group = MDNode::getDistinct(context, {});
+    for (Instruction &instruction : *latch)
+      if (instruction.mayReadOrWriteMemory())
+        instruction.setMetadata(LLVMContext::MD_access_group, group);
+    hint("llvm.loop.parallel_accesses", group);
+  }
+  MDNode *loop = MDNode::getDistinct(context, hints);
   loop->replaceOperandWith(0, loop);
-  body->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
+  latch->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
 }
 
 bool ferrozyme_is_broken(Function *function) { return verifyFunction(*function, &errs()); }

@@ -25,6 +25,10 @@ const DATA: i64 = 24;
 
 const SMALLEST_CHUNK: i64 = 1 << 16;
 const LARGEST_CHUNK: i64 = 1 << 26;
+/// A larger chunk asks for huge pages: a tape is read once, so each small page would cost a miss in the TLB.
+const FEWEST_HUGE_BYTES: i64 = 1 << 22;
+const MADV_HUGEPAGE: i128 = 14;
+const PAGE_BYTES: i64 = 1 << 12;
 const POOL_SLOTS: i64 = 8;
 /// The most that one slot of the pool keeps.
 const SLOT_BYTES: i64 = 1 << 30;
@@ -62,6 +66,11 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         chunk.equals(0).then(|| {
             b.stop("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n", &[size.value]);
             b.emit(Op::Halt, &[], &[]);
+        });
+        size.greater(FEWEST_HUGE_BYTES).then(|| {
+            let start = chunk.at(-chunk.cast(Cast::Bits, Type::INDEX) & (PAGE_BYTES - 1));
+            let args = [start.value, (size - PAGE_BYTES).value, b.int(Type::I32, MADV_HUGEPAGE)];
+            b.emit(Op::Library("madvise"), &args, &[Type::I32]);
         });
         chunk.at(SIZE).store(size);
         vec![chunk.value]

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::Tape;
+use super::{Tape, survey};
 use crate::analysis::places::Places;
 use crate::ir::*;
 
@@ -28,7 +28,7 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
-    fn slot(self, b: &Builder, key: Value) -> (Value, Option<Place>) {
+    fn slot(self, b: &Builder, key: Value) -> Slot {
         let (offset, place) = self.scope.slots[&key];
         let base = b.expr(self.base);
         let address = match self.iteration {
@@ -38,23 +38,48 @@ impl Record<'_> {
             }
             Some((counter, _)) => base.at(b.expr(counter) * self.scope.bytes).at(offset),
         };
-        (address.value, Some(place))
+        Slot(address.value, place)
     }
 
     /// Stores `value` in the slot of `key`, if it has one.
     pub fn write(self, b: &Builder, key: Value, value: Value) {
         if self.scope.slots.contains_key(&key) {
-            let (address, place) = self.slot(b, key);
-            let value = if b.ty(key) == Type::BOOL { b.cast(Cast::ZeroExtend, Type::BYTE, value) } else { value };
-            b.access(Op::Store, address, value, place);
+            self.slot(b, key).write(b, value);
         }
     }
 
     pub fn read(self, b: &Builder, key: Value) -> Value {
-        let (address, place) = self.slot(b, key);
-        match b.ty(key) {
-            Type::BOOL => b.expr(b.load_from(Type::BYTE, address, place)).differs(0).value,
-            ty => b.load_from(ty, address, place),
+        self.slot(b, key).read(b, b.ty(key))
+    }
+}
+
+/// The array for a value that some loop around it leaves as it is. `base` is a key in the record around that loop.
+pub struct Table {
+    pub shape: survey::Table,
+    pub base: Value,
+    place: Place,
+}
+
+impl Table {
+    /// `axes` has the counter and trip count of each loop that indexes the table.
+    pub fn slot(&self, b: &Builder, base: Value, ty: Type, axes: impl Iterator<Item = (Value, Value)>) -> Slot {
+        let index = axes.fold(b.expr(b.index(0)), |index, (counter, trips)| index * trips + counter);
+        Slot(b.offset(base, (index * ty.bytes()).value), self.place)
+    }
+}
+
+pub struct Slot(Value, Place);
+
+impl Slot {
+    pub fn write(self, b: &Builder, value: Value) {
+        let value = if b.ty(value) == Type::BOOL { b.cast(Cast::ZeroExtend, Type::BYTE, value) } else { value };
+        b.access(Op::Store, self.0, value, Some(self.1));
+    }
+
+    pub fn read(self, b: &Builder, ty: Type) -> Value {
+        match ty {
+            Type::BOOL => b.expr(b.load_from(Type::BYTE, self.0, Some(self.1))).differs(0).value,
+            ty => b.load_from(ty, self.0, Some(self.1)),
         }
     }
 }
@@ -78,7 +103,16 @@ impl Arranger<'_, '_> {
     /// Adds the values that `region` stores to `keys`.
     fn region(&mut self, region: &Region, keys: &mut Vec<Value>) {
         let results = region.body.iter().flat_map(|stmt| &stmt.results);
-        keys.extend(region.params.iter().chain(results).filter(|value| self.tape.plan.stored.contains(value)));
+        for &value in region.params.iter().chain(results).filter(|value| self.tape.plan.stored.contains(value)) {
+            let Some(shape) = self.tape.survey.table(value) else {
+                keys.push(value);
+                continue;
+            };
+            self.tape.tabled.entry(shape.home).or_default().push(value);
+            self.tape
+                .tables
+                .insert(value, Table { shape, base: self.values.fresh(Type::Ptr), place: self.places.fresh() });
+        }
         for stmt in &region.body {
             let entry = match stmt.op {
                 Op::Store if self.tape.plan.undone.contains(&stmt.position) => Some(self.values.ty(stmt.args[1])),
@@ -94,6 +128,7 @@ impl Arranger<'_, '_> {
                 self.tape.entries.insert(stmt.position, key);
                 keys.push(key);
             }
+            keys.extend(self.tape.tabled.get(&stmt.position).into_iter().flatten().map(|it| self.tape.tables[it].base));
         }
     }
 

@@ -19,7 +19,7 @@ use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
 use crate::ir::*;
 use crate::library::Effects;
-use layout::Scope;
+use layout::{Scope, Table};
 use plan::Plan;
 pub use replay::Replay;
 use survey::Survey;
@@ -51,6 +51,9 @@ pub struct Tape<'a> {
     loops: Map<u32, Scope>,
     /// By position, what a statement adds to the record around it: a pointer to its own, or the value that it overwrote.
     entries: Map<u32, Value>,
+    tables: Map<Value, Table>,
+    /// By position, the values whose tables are made ahead of a loop.
+    tabled: Map<u32, Vec<Value>>,
 }
 
 impl<'a> Tape<'a> {
@@ -63,7 +66,7 @@ impl<'a> Tape<'a> {
     ) -> Self {
         let survey = Survey::of(program);
         let plan = Plan::choose(program, memory, places, &survey, options);
-        let (frames, loops, entries) = Default::default();
+        let (frames, loops, entries, tables, tabled) = Default::default();
         let mut tape = Tape {
             survey,
             plan,
@@ -75,6 +78,8 @@ impl<'a> Tape<'a> {
             frames,
             loops,
             entries,
+            tables,
+            tabled,
         };
         layout::arrange(&mut tape, program, places);
         tape

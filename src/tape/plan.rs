@@ -2,7 +2,7 @@
 
 use super::Options;
 use super::cut::{IMPOSSIBLE, Terms, cheapest};
-use super::survey::{Site, Survey};
+use super::survey::{Site, Survey, Table};
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
 use crate::ir::*;
@@ -153,7 +153,13 @@ impl Planner<'_> {
                 let weight = self.weight(definition.func, definition.depth);
                 let cost = match definition.position.map(|at| survey.site(at).stmt.op) {
                     Some(Op::Snapshot) => STORED_BYTE * SNAPSHOT_BYTES * weight.max(1),
-                    _ => STORED_BYTE * self.values.ty(value).bytes() as u64 * weight,
+                    _ => {
+                        // A table is written again by each iteration that shares it, but stays in the cache.
+                        let shared =
+                            |it: Table| self.weight(definition.func, survey.site(it.home).loops.len() + it.axes.len());
+                        let (fresh, again) = survey.table(value).map_or((weight, 0), |it| (shared(it), 3 * weight));
+                        STORED_BYTE * self.values.ty(value).bytes() as u64 * fresh + again
+                    }
                 };
                 return Terms { cost: 0, wants: vec![(Choice::Recompute(value), cost)] };
             }

@@ -1,7 +1,7 @@
 //! Emits the forward sweep: the primal statements, with writes to the tape.
 
 use super::Tape;
-use super::layout::{Record, Scope};
+use super::layout::{Record, Scope, Table};
 use super::plan::is_transient;
 use crate::ir::*;
 use crate::runtime::Routine;
@@ -30,7 +30,29 @@ impl Recorder<'_> {
     }
 
     fn save(&self, record: Record, values: &[Value]) {
-        values.iter().for_each(|&value| record.write(self.b, value, value));
+        for &value in values {
+            match self.tape.tables.get(&value) {
+                Some(table) => table.slot(self.b, table.base, self.b.ty(value), self.axes(table)).write(self.b, value),
+                None => record.write(self.b, value, value),
+            }
+        }
+    }
+
+    fn axes(&self, table: &Table) -> impl Iterator<Item = (Value, Value)> {
+        let loops = table.shape.axes.iter().map(|&at| self.tape.survey.site(at).stmt);
+        loops.map(|axis| (axis.regions[0].params[0], axis.args[0]))
+    }
+
+    fn make_tables(&self, position: u32, record: Record) {
+        let b = self.b;
+        for &value in self.tape.tabled.get(&position).into_iter().flatten() {
+            let table = &self.tape.tables[&value];
+            // The trip count of a loop that does not run can be anything.
+            let lengths = self.axes(table).map(|(_, trips)| b.expr(trips).max(0));
+            let bytes = lengths.fold(b.expr(b.index(b.ty(value).bytes())), |bytes, length| bytes * length);
+            b.alias(table.base, b.allocate(Storage::Arena, bytes.value));
+            self.save(record, &[table.base]);
+        }
     }
 
     fn region(&self, region: &Region, record: Record) -> Vec<Value> {
@@ -50,7 +72,10 @@ impl Recorder<'_> {
         let mut copy = Stmt { args: self.primal(&stmt.args), results: self.primal(&stmt.results), ..stmt.shell() };
         match stmt.op {
             Op::If => copy.regions = stmt.regions.iter().map(|side| b.branch(|| self.region(side, record))).collect(),
-            Op::For | Op::While => self.repetition(&stmt.regions[0], &mut copy, entry),
+            Op::For | Op::While => {
+                self.make_tables(stmt.position, record);
+                self.repetition(&stmt.regions[0], &mut copy, entry);
+            }
             Op::Call(_) => {
                 copy.results.extend(entry);
                 copy.places = None;

@@ -55,7 +55,18 @@ impl Replay<'_> {
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
-        let found = if self.tape.plan.stored.contains(&value) {
+        let found = if let Some(table) = self.tape.tables.get(&value) {
+            let site = |at: u32| self.tape.survey.site(at);
+            let (home, depth) =
+                (&self.open[site(table.shape.home).loops.len() + 1], site(table.shape.home).loops.len());
+            let base = b.at_level(home.level - 1, || self.read(depth, table.base));
+            let axis = |&at: &u32| {
+                (self.known[&site(at).stmt.regions[0].params[0]], self.open[site(at).loops.len() + 1].trips)
+            };
+            b.at_level(definition.level, || {
+                table.slot(b, base, b.ty(value), table.shape.axes.iter().map(axis)).read(b, b.ty(value))
+            })
+        } else if self.tape.plan.stored.contains(&value) {
             b.at_level(definition.level, || self.read(definition.depth, value))
         } else {
             let stmt = self.tape.survey.site(definition.position.expect("parameters are stored")).stmt;

@@ -26,6 +26,12 @@ pub struct Definition {
     pub depth: usize,
 }
 
+/// The shape of an array of one value: the positions of the loop ahead of which it is made, and of those that index it.
+pub struct Table {
+    pub home: u32,
+    pub axes: Vec<u32>,
+}
+
 #[derive(Default)]
 pub struct Survey<'a> {
     /// By position, less one.
@@ -86,6 +92,21 @@ impl<'a> Survey<'a> {
         let inputs = around.filter_map(|at| Self::control(self.site(at).stmt)).chain([site.stmt.args[0]]);
         let varying = inputs.fold(0, |mask, value| mask | self.variation(value));
         (0..site.loops.len()).map(|depth| varying & bit(depth) == 0).collect()
+    }
+
+    /// If an outer loop leaves a value as it is, all that loop's iterations can share one table of it.
+    pub fn table(&self, value: Value) -> Option<Table> {
+        let site = self.site(self.definitions[&value].position?);
+        let (loops, varying) = (&site.loops, self.variation(value));
+        let axes = |home: usize| (home + 1..loops.len()).filter(|&depth| varying & bit(depth) != 0).collect::<Vec<_>>();
+        let is_sized = |home: usize, axis: usize| {
+            let (stmt, start) = (self.site(loops[axis]).stmt, self.site(loops[home]));
+            let level = self.definitions[&start.stmt.results[0]].level;
+            stmt.op == Op::For && self.definitions.get(&stmt.args[0]).is_none_or(|it| it.level <= level)
+        };
+        let fits = |&home: &usize| varying & bit(home) == 0 && axes(home).into_iter().all(|axis| is_sized(home, axis));
+        let home = (0..loops.len()).find(fits)?;
+        Some(Table { home: loops[home], axes: axes(home).into_iter().map(|axis| loops[axis]).collect() })
     }
 
     fn variation(&self, value: Value) -> u64 {
