@@ -14,6 +14,7 @@ pub struct Places {
     /// The place of each field of each class.
     fields: BTreeMap<(Class, i64), Place>,
     tangents: Map<(Place, usize), Place>,
+    tape: Set<Place>,
     count: usize,
 }
 
@@ -21,7 +22,7 @@ impl Places {
     /// Finds the places of `program` and labels its statements.
     pub fn label(program: &mut Program, memory: &Memory, width: usize) -> Places {
         let fields = partition(memory);
-        let mut places = Places { count: fields.len(), fields, tangents: Map::default() };
+        let mut places = Places { count: fields.len(), fields, tangents: Map::default(), tape: Set::default() };
         let mut summaries: SecondaryMap<Func, BTreeSet<Place>> = SecondaryMap::new();
         let mut calls = Vec::new();
         let mut functions = std::mem::take(&mut program.functions);
@@ -59,6 +60,17 @@ impl Places {
     pub fn fresh(&mut self) -> Place {
         self.count += 1;
         Place::new(self.count)
+    }
+
+    /// A fresh place for a slot of the tape's records.
+    pub fn slot(&mut self) -> Place {
+        let place = self.fresh();
+        self.tape.insert(place);
+        place
+    }
+
+    pub fn is_tape(&self, place: Place) -> bool {
+        self.tape.contains(&place)
     }
 
     /// Where one lane's derivatives of the floats in `place` are.

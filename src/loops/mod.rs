@@ -1,6 +1,7 @@
 //! Reshapes the loops of a derivative so that LLVM can vectorise them.
 
 mod accumulate;
+mod addresses;
 mod ascend;
 mod dependence;
 mod jam;
@@ -31,4 +32,7 @@ pub fn optimise(program: &mut Program, places: &mut Places) {
             unguard::unguard(&Builder::new(&program.values), Nest::Branch, std::mem::take(&mut function.body));
     }
     program.rewrite(dependence::mark_parallel);
+    program.rewrite(|b, stmt| addresses::prefetch(b, places, stmt));
+    program.rewrite(addresses::straighten);
+    prune(program);
 }

@@ -157,7 +157,7 @@ impl Arranger<'_, '_> {
         keys.sort_by_key(|&key| Reverse(size(key)));
         let mut scope = Scope::default();
         for &key in &keys {
-            scope.slots.insert(key, (scope.bytes, self.places.fresh()));
+            scope.slots.insert(key, (scope.bytes, self.places.slot()));
             scope.bytes += size(key);
         }
         scope.bytes += keys.first().map_or(0, |&widest| -scope.bytes & (size(widest) - 1));

@@ -1,0 +1,64 @@
+//! Last touches to the addresses of an innermost loop: each becomes a start and a step, and the tape is prefetched.
+
+use super::dependence::{is_innermost, streams};
+use crate::analysis::places::Places;
+use crate::analysis::poly::{Poly, Polys};
+use crate::ir::*;
+
+const LINE_BYTES: i64 = 64;
+/// How far below the records that it reads a loop prefetches. The processor's own prefetcher follows a longer loop.
+const AHEAD: i64 = 4096;
+
+/// Where an offset serves several arrays, LLVM would compute it in vector lanes and extract the first.
+pub fn straighten(b: &Builder, mut stmt: Stmt) {
+    if !is_innermost(&stmt) {
+        return b.push(stmt);
+    }
+    let body = stmt.regions.remove(0);
+    let (counter, varying, mut polys) = (body.params[0], body.definitions(), Polys::new(b));
+    let mut starts = Map::from_iter([(counter, b.index(0))]);
+    stmt.regions.push(b.rewrite(Nest::Loop, body, &mut |b, mut inner| {
+        if matches!(inner.op, Op::Load | Op::Store | Op::Accumulate)
+            && let Some(step) = polys.of(inner.args[0]).linear_in(counter, &varying).and_then(|it| it.1.as_constant())
+            && let Some(start) = at_start(b, inner.args[0], &varying, &mut starts)
+        {
+            inner.args[0] = b.offset(start, b.pure(Op::NoWrap(IntOp::Mul), Type::INDEX, &[counter, b.index(step)]));
+        }
+        b.push(inner);
+    }));
+    b.push(stmt);
+}
+
+/// What `value` is in the first iteration. That may not use it, so it may wrap.
+fn at_start(b: &Builder, value: Value, varying: &Set<Value>, known: &mut Map<Value, Value>) -> Option<Value> {
+    if !varying.contains(&value) || known.contains_key(&value) {
+        return Some(*known.get(&value).unwrap_or(&value));
+    }
+    let (op, args) = b.definition(value).filter(|(op, args)| !b.may_trap(*op, args))?;
+    let args: Vec<Value> = args.into_iter().map(|arg| at_start(b, arg, varying, known)).collect::<Option<_>>()?;
+    let start = b.pure(op.integer().map_or(op, Op::Int), b.ty(value), &args);
+    known.insert(value, start);
+    Some(start)
+}
+
+/// A reverse sweep goes down the tape, but each of its loops up a short stretch, which no processor foresees.
+pub fn prefetch(b: &Builder, places: &Places, stmt: Stmt) {
+    let mut done: Vec<Poly> = Vec::new();
+    for stream in streams(b, &stmt).into_iter().flatten().flatten() {
+        if let (Op::Load, Some(start), Some(step)) = (stream.op, stream.start, stream.step)
+            && step > 0
+            && places.is_tape(stream.place)
+            && done.iter().all(|other| other.distance(&start).is_none())
+            && let Some(address) = start.emit_address(b)
+        {
+            let lines = ((b.expr(stmt.args[0]) * step).min(AHEAD) + (LINE_BYTES - 1)) / LINE_BYTES;
+            b.each(lines.value, |line| {
+                let target = address.at(b.expr(line) * LINE_BYTES - AHEAD).value;
+                let [read, near, data] = [0, 3, 1].map(|it| b.int(Type::I32, it));
+                b.push(b.stmt(Op::Library("llvm.prefetch.p0"), &[target, read, near, data], &[]).quiet());
+            });
+            done.push(start);
+        }
+    }
+    b.push(stmt);
+}
