@@ -113,11 +113,26 @@ impl Poly {
 pub struct Polys<'a> {
     values: &'a Values,
     known: Map<Value, Poly>,
+    /// Whether an extent or trip count is taken to be above its floor of zero or one.
+    is_positive: bool,
 }
 
 impl<'a> Polys<'a> {
     pub fn new(values: &'a Values) -> Self {
-        Polys { values, known: Map::default() }
+        Polys { values, known: Map::default(), is_positive: false }
+    }
+
+    /// For where no array is empty, and every loop runs.
+    pub fn of_positive(values: &'a Values) -> Self {
+        Polys { is_positive: true, ..Polys::new(values) }
+    }
+
+    /// A number that is positive just if `condition` holds.
+    pub fn margin(&mut self, condition: Value) -> Option<Poly> {
+        let (Op::IntTest(test), args) = self.values.definition(condition)? else { return None };
+        let (high, low) = if test.greater { (args[0], args[1]) } else { (args[1], args[0]) };
+        let gap = self.of(high).plus(-1, &self.of(low)).plus(1, &Poly::constant(test.equal.into()));
+        (test.less != test.greater && !test.unsigned).then_some(gap)
     }
 
     pub fn of(&mut self, value: Value) -> Poly {
@@ -144,10 +159,16 @@ impl<'a> Polys<'a> {
         }
         let (op, args) = self.values.definition(value).filter(|_| ty.bits() == 64)?;
         match (op, op.integer()) {
+            (Op::Cast(Cast::SignExtend), _) if self.is_positive => Some(self.of(args[0])),
             (Op::Alias, _) => Some(self.of(args[0])),
             (Op::Offset, _) | (_, Some(IntOp::Add)) => Some(self.of(args[0]).plus(1, &self.of(args[1]))),
             (_, Some(IntOp::Sub)) => Some(self.of(args[0]).plus(-1, &self.of(args[1]))),
             (_, Some(IntOp::Mul)) => Some(self.of(args[0]).times(&self.of(args[1]))),
+            (Op::Select, _) if self.is_positive => {
+                let floor = self.values.as_index(args[2]).filter(|floor| (0..=1).contains(floor))?;
+                let (chosen, margin) = (self.of(args[1]), self.margin(args[0])?);
+                (0..=floor).contains(&chosen.distance(&margin)?).then_some(chosen)
+            }
             _ => None,
         }
     }

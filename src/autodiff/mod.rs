@@ -2,11 +2,13 @@
 
 mod blas;
 mod entry;
+mod fusion;
 mod linearize;
 mod mpi;
 mod opaque;
 mod retrace;
 mod scalar;
+mod seeds;
 mod shadows;
 mod sweeps;
 mod transpose;
@@ -72,9 +74,15 @@ pub fn differentiate(
     prune(program);
     check(program, "linearizing");
     if mode != Mode::Forward {
+        let may_fuse =
+            mode == Mode::Reverse && interface.width == 1 && !options.is_nested && !options.stores_everything;
+        if may_fuse {
+            fusion::cut_into_strips(program);
+        }
         tape::number(program);
         let tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
-        program.functions = sweeps::split(program, &tape, mode);
+        let fusions = if may_fuse { fusion::find(program, &tape, &places) } else { Map::default() };
+        program.functions = sweeps::split(program, &tape, &fusions, mode);
         check(program, "splitting the sweeps");
     }
     program.rewrite(retrace::apply_maps);

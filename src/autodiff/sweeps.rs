@@ -3,6 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::IndexSet;
 
+use super::fusion::Fusions;
 use super::retrace::retrace;
 use super::transpose::transpose;
 use super::{Half, Mode};
@@ -10,22 +11,23 @@ use crate::ir::*;
 use crate::tape::{Replay, Tape};
 
 /// Each function keeps its number for its first sweep, and the second sweeps follow. The root has what `mode` asks for.
-pub fn split(program: &Program, tape: &Tape, mode: Mode) -> PrimaryMap<Func, Function> {
+pub fn split(program: &Program, tape: &Tape, fusions: &Fusions, mode: Mode) -> PrimaryMap<Func, Function> {
     let has_second: IndexSet<Func> = program.functions.keys().skip(1).filter(|&func| tape.reverses(func)).collect();
     let is_forward = mode == Mode::Split(Half::Forward);
     let (mut functions, mut seconds) = (PrimaryMap::new(), Vec::new());
     for (func, function) in &program.functions {
         let (b, body) = (&Builder::new(&program.values), &function.body);
-        let second = Second { b, program, has_second: &has_second };
+        let second = Second { b, program, has_second: &has_second, fusions };
         let primals: Vec<Value> = body.params.iter().copied().filter(|&param| !b.is_linear(param)).collect();
         let inputs = if is_forward { linear(b, &body.params) } else { b.all_like(&linear(b, &body.yields)) };
         let sweep = |frame| match is_forward {
             true => retrace(second, &mut tape.replay(b, func, frame, is_forward), body),
             false => transpose(second, tape.replay(b, func, frame, is_forward), body, &inputs),
         };
+        let fuse = |stmt: &Stmt| fusions.get(&stmt.position).map(|it| it.emit(second, tape, stmt, &inputs)).is_some();
         let first = |keeps_frame: bool| {
             b.region(Nest::Branch, primals.clone(), || {
-                let (results, frame) = tape.record(b, func, body);
+                let (results, frame) = tape.record(b, func, body, &fuse);
                 results.into_iter().chain(keeps_frame.then_some(frame)).collect()
             })
         };
@@ -41,7 +43,7 @@ pub fn split(program: &Program, tape: &Tape, mode: Mode) -> PrimaryMap<Func, Fun
             Mode::Split(Half::Record) => first(true),
             Mode::Split(_) => b.region(Nest::Branch, [&primals[..], &inputs, &[frame]].concat(), || sweep(frame)),
             _ => b.region(Nest::Branch, [&primals[..], &inputs].concat(), || {
-                let (results, frame) = tape.record(b, func, body);
+                let (results, frame) = tape.record(b, func, body, &fuse);
                 [results, sweep(frame)].concat()
             }),
         };
@@ -61,6 +63,7 @@ pub struct Second<'a> {
     pub b: &'a Builder<'a>,
     program: &'a Program,
     has_second: &'a IndexSet<Func>,
+    pub fusions: &'a Fusions,
 }
 
 impl Second<'_> {

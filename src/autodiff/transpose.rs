@@ -19,6 +19,31 @@ pub fn transpose<'a>(second: Second<'a>, replay: Replay<'a>, body: &Region, seed
     linear(b, &body.params).into_iter().map(|param| take(b, &mut adjoints, param)).collect()
 }
 
+/// Emits the reverse of one iteration of a fused loop, and returns the new sums for the `outer` tangents.
+pub fn transpose_iteration<'a>(
+    second: Second<'a>,
+    replay: Replay<'a>,
+    body: &Region,
+    seeds: impl Iterator<Item = (Value, Value)>,
+    outer: Vec<(Value, Value)>,
+) -> Vec<Value> {
+    let mut transposer = Transposer { b: second.b, second, replay };
+    let mut found = transposer.region(body, seeds);
+    outer.iter().for_each(|&(value, sum)| transposer.add(&mut found, value, sum));
+    outer.into_iter().map(|(value, _)| take(second.b, &mut found, value)).collect()
+}
+
+/// The tangents that the body of a loop uses and does not define.
+pub fn outer_tangents(values: &Values, body: &Region) -> IndexSet<Value> {
+    let (inner, mut outer) = (body.definitions(), IndexSet::new());
+    let mut note = |used: &[Value]| {
+        outer.extend(linear(values, used).into_iter().filter(|it| !inner.contains(it) && !values.is_constant(*it)))
+    };
+    note(&body.yields);
+    body.walk(&mut |it| it.regions.iter().map(|region| &region.yields).chain([&it.args]).for_each(|it| note(it)));
+    outer
+}
+
 fn take(values: &Values, adjoints: &mut Adjoints, value: Value) -> Value {
     adjoints.swap_remove(&value).unwrap_or(values.zero(values.ty(value)))
 }
@@ -129,13 +154,12 @@ impl Transposer<'_> {
     fn repetition(&mut self, stmt: &Stmt, adjoints: &mut Adjoints) {
         let (b, body) = (self.b, &stmt.regions[0]);
         let (positions, seeds) = self.seeds(stmt, adjoints);
-        let (inner, mut outer) = (body.definitions(), IndexSet::new());
-        let mut note = |used: &[Value]| {
-            outer.extend(linear(b, used).into_iter().filter(|it| !inner.contains(it) && !b.is_constant(*it)))
-        };
-        note(&body.yields);
-        body.walk(&mut |it| it.regions.iter().map(|region| &region.yields).chain([&it.args]).for_each(|it| note(it)));
-
+        if let Some(fusion) = self.second.fusions.get(&stmt.position) {
+            let outer = fusion.stash.iter().map(|&(value, slot)| (value, b.load(b.ty(value), slot)));
+            let sums = positions.iter().map(|&at| stmt.args[at]).zip(seeds);
+            return sums.chain(outer).for_each(|(value, term)| self.add(adjoints, value, term));
+        }
+        let outer = outer_tangents(b, body);
         let inits: Vec<Value> = seeds.into_iter().chain(outer.iter().map(|&value| b.zero(b.ty(value)))).collect();
         let pending = self.replay.open_loop(stmt, &inits);
         let region = b.region(Nest::Loop, pending.params.clone(), || {

@@ -309,12 +309,19 @@ impl<'a> Builder<'a> {
         inits: &[Value],
         body: impl FnOnce(Value, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
-        let run = || {
-            let params = [vec![self.fresh(Type::INDEX)], self.all_like(inits)].concat();
-            let next = || [vec![self.bool(true)], body(params[0], &params[1..])].concat();
-            self.close_loop(Op::For, trips, inits, self.region(Nest::Loop, params.clone(), next)).split_off(1)
-        };
+        let run = || self.repeat_once_at_least(trips, inits, body);
         self.either(self.test(IntTest::GREATER, trips, self.index(0)), run, || inits.to_vec())
+    }
+
+    pub fn repeat_once_at_least(
+        &self,
+        trips: Value,
+        inits: &[Value],
+        body: impl FnOnce(Value, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let params = [vec![self.fresh(Type::INDEX)], self.all_like(inits)].concat();
+        let next = || [vec![self.bool(true)], body(params[0], &params[1..])].concat();
+        self.close_loop(Op::For, trips, inits, self.region(Nest::Loop, params.clone(), next)).split_off(1)
     }
 
     pub fn each(&self, trips: Value, body: impl FnOnce(Value)) {

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 pub use builder::{Builder, Nest};
-pub use expr::Expr;
+pub use expr::{Expr, Operand};
 pub use op::{Cast, FastMath, FloatOp, FloatTest, Heap, IntOp, IntTest, Op, Storage};
 pub use prune::prune;
 pub use simplify::simplify;

@@ -6,11 +6,13 @@ mod ascend;
 mod dependence;
 mod jam;
 mod split;
+mod strips;
 mod sums;
 mod unguard;
 mod version;
 
-pub use dependence::will_vectorise;
+pub use dependence::{is_innermost, will_vectorise};
+pub use strips::in_strips;
 
 use crate::analysis::places::Places;
 use crate::ir::*;

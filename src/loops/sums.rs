@@ -3,6 +3,7 @@
 //! A strip of iterations computes its terms in vector lanes, and a second loop adds them one by one.
 
 use super::dependence::{is_innermost, is_regular};
+use super::strips::in_strips;
 use crate::analysis::places::Places;
 use crate::ir::*;
 
@@ -37,7 +38,7 @@ pub fn separate(b: &Builder, places: &mut Places, mut stmt: Stmt) {
         results
     };
     let is_short = b.expr(stmt.args[0]).less(FEWEST_TRIPS);
-    let ends = b.either(is_short.value, whole, || in_strips(b, places, &stmt, &chains));
+    let ends = b.either(is_short.value, whole, || through_buffers(b, places, &stmt, &chains));
     stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
 }
 
@@ -66,8 +67,8 @@ fn chains(values: &Values, stmt: &Stmt) -> Option<Vec<(usize, Chain)>> {
     (!found.is_empty()).then_some(found)
 }
 
-fn in_strips(b: &Builder, places: &mut Places, stmt: &Stmt, chains: &[(usize, Chain)]) -> Vec<Value> {
-    let (mut terms, trips) = (stmt.regions[0].clone(), b.expr(stmt.args[0]));
+fn through_buffers(b: &Builder, places: &mut Places, stmt: &Stmt, chains: &[(usize, Chain)]) -> Vec<Value> {
+    let mut terms = stmt.regions[0].clone();
     let links: Vec<(usize, Stmt, usize)> = chains
         .iter()
         .flat_map(|(index, chain)| {
@@ -83,18 +84,13 @@ fn in_strips(b: &Builder, places: &mut Places, stmt: &Stmt, chains: &[(usize, Ch
     };
     let buffers: Vec<(Expr, Type, Place)> = links.iter().map(buffer).collect();
 
-    let ends = b.repeat(((trips + (STRIP - 1)) / STRIP).value, &stmt.args[1..], |strip, carried| {
-        let first = b.expr(strip) * STRIP;
-        let length = (trips - first).min(STRIP).value;
-        let carried = b.repeat(length, carried, |counter, carried| {
-            let params = [&[(first + counter).value], carried].concat();
-            let mut next = b.inline(&terms, &mut terms.params.iter().copied().zip(params).collect()).split_off(1);
-            for (term, &(buffer, ty, place)) in next.split_off(carried.len()).into_iter().zip(&buffers) {
+    in_strips(b, stmt, STRIP, |strip, carried| {
+        let carried = strip.run(&terms, carried, |counter, terms| {
+            for (term, &(buffer, ty, place)) in terms.into_iter().zip(&buffers) {
                 b.access(Op::Store, buffer.at(b.expr(counter) * ty.bytes()).value, term, Some(place));
             }
-            next
         });
-        b.repeat(length, &carried, |counter, carried| {
+        b.repeat_once_at_least(strip.length, &carried, |counter, carried| {
             let mut next = carried.to_vec();
             for ((index, addition, _), &(buffer, ty, place)) in links.iter().zip(&buffers) {
                 let term = b.load_from(ty, buffer.at(b.expr(counter) * ty.bytes()).value, Some(place));
@@ -103,6 +99,5 @@ fn in_strips(b: &Builder, places: &mut Places, stmt: &Stmt, chains: &[(usize, Ch
             }
             next
         })
-    });
-    [vec![trips.value], ends].concat()
+    })
 }

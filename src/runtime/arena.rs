@@ -49,14 +49,15 @@ pub fn allocate<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     let (arena, b, needed) = (caller.arena, caller.arena.builder, args[0] + DATA);
     let last = arena.at(USED).load(Type::Ptr);
-    last.equals(0).then(|| arena.at(SPARE).store(swap_with_pool(last, true)));
+    (last.equals(0) & arena.at(SPARE).load(Type::Ptr).equals(0))
+        .then(|| arena.at(SPARE).store(swap_with_pool(last, true)));
     let is_too_small = |_: &[Value]| {
         let spare = arena.at(SPARE).load(Type::Ptr);
         let check = || vec![spare.at(SIZE).load(Type::INDEX).less(needed).value];
         b.either(spare.differs(0).value, check, || vec![b.bool(false)])[0]
     };
     b.repeat_while(&[], is_too_small, |_| {
-        free(pop_spare(arena));
+        free(pop(arena.at(SPARE)));
         Vec::new()
     });
     let create = || {
@@ -76,10 +77,35 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         vec![chunk.value]
     };
     let has_spare = arena.at(SPARE).load(Type::Ptr).differs(0);
-    let chunk = arena.like(b.either(has_spare.value, || vec![pop_spare(arena).value], create)[0]);
+    let chunk = arena.like(b.either(has_spare.value, || vec![pop(arena.at(SPARE)).value], create)[0]);
     push_node(arena.at(USED), chunk);
     arena.at(CURSOR).store(chunk.at(DATA));
-    arena.at(END).store(chunk.cast(Cast::Bits, Type::INDEX) + chunk.at(SIZE).load(Type::INDEX));
+    arena.at(END).store(end_of(chunk));
+    Vec::new()
+}
+
+fn end_of(chunk: Expr) -> Expr {
+    chunk.cast(Cast::Bits, Type::INDEX) + chunk.at(SIZE).load(Type::INDEX)
+}
+
+/// The mark is always inside a chunk.
+pub fn mark<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    vec![caller.allocate(caller.arena.like(caller.arena.builder.index(0))).value]
+}
+
+pub fn rewind<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (arena, b, mark) = (caller.arena, caller.arena.builder, args[0].cast(Cast::Bits, Type::INDEX));
+    let is_later = |_: &[Value]| {
+        (mark.less(arena.at(USED).load(Type::Ptr).cast(Cast::Bits, Type::INDEX))
+            | mark.greater(arena.at(END).load(Type::INDEX)))
+        .value
+    };
+    b.repeat_while(&[], is_later, |_| {
+        push_node(arena.at(SPARE), pop(arena.at(USED)));
+        arena.at(END).store(end_of(arena.at(USED).load(Type::Ptr)));
+        Vec::new()
+    });
+    arena.at(CURSOR).store(args[0]);
     Vec::new()
 }
 
@@ -134,9 +160,9 @@ fn free(chunk: Expr) {
     chunk.builder.emit(Op::Free(Heap::Malloc), &[chunk.value], &[]);
 }
 
-fn pop_spare(arena: Expr) -> Expr {
-    let chunk = arena.at(SPARE).load(Type::Ptr);
-    arena.at(SPARE).store(chunk.load(Type::Ptr));
+fn pop(head: Expr) -> Expr {
+    let chunk = head.load(Type::Ptr);
+    head.store(chunk.load(Type::Ptr));
     chunk
 }
 

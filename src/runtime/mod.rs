@@ -26,6 +26,10 @@ pub enum Routine {
     ShadowOfArray,
     /// Does the deferred work, and gives back the arena's memory.
     Release,
+    /// Where the arena stands.
+    Mark,
+    /// `[mark]`: takes back all that was allocated since.
+    Rewind,
     /// `[pointer]`: the usable size of a block from `malloc`.
     Measure,
     /// `[pointer, bytes]`: writes the word after the data by which flang knows that a pointer may be deallocated.
@@ -60,6 +64,8 @@ enum Support {
     RestoreLater,
     Shadow,
     ShadowOfArray,
+    Mark,
+    Rewind,
 }
 
 /// Calls support functions from inside a function that has the arena at hand.
@@ -134,6 +140,8 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                 Op::Allocate(Storage::Arena) => Some(Support::Allocate),
                 Op::Runtime(Routine::RestoreLater) => Some(Support::RestoreLater),
                 Op::Runtime(Routine::ShadowOfArray) => Some(Support::ShadowOfArray),
+                Op::Runtime(Routine::Mark) => Some(Support::Mark),
+                Op::Runtime(Routine::Rewind) => Some(Support::Rewind),
                 Op::Runtime(Routine::Shadow) => Some(Support::Shadow),
                 Op::Runtime(Routine::FreeLater(heap)) => {
                     stmt.args.push(b.constant(Type::Ptr, Constant::Function(heap.releaser())));
@@ -209,7 +217,7 @@ fn manage(caller: Caller, mut body: Region, tenure: Tenure) -> Region {
 fn define_support(program: &mut Program) {
     type Body = for<'a> fn(Caller<'a>, &[Expr<'a>]) -> Vec<Value>;
     // In the order of `Support`.
-    let table: [(&str, &[Type], Body); 7] = [
+    let table: [(&str, &[Type], Body); 9] = [
         ("allocate", &[Type::INDEX, Type::INDEX], arena::allocate),
         ("grow", &[Type::INDEX], arena::grow),
         ("release", &[], arena::release),
@@ -217,6 +225,8 @@ fn define_support(program: &mut Program) {
         ("restore_later", &[Type::Ptr, Type::INDEX], arena::restore_later),
         ("shadow", &[Type::Ptr, Type::Ptr], sparse::shadow),
         ("shadow_of_array", &[Type::Ptr, Type::Ptr], sparse::shadow_of_array),
+        ("mark", &[], arena::mark),
+        ("rewind", &[Type::Ptr], arena::rewind),
     ];
     let first = program.functions.len();
     for (name, types, emit) in table {

@@ -7,10 +7,12 @@
 //! the record of its parent holds the pointer to it. Nothing is ever popped.
 
 mod cut;
+mod independence;
 mod layout;
 mod plan;
 mod record;
 mod replay;
+mod scratch;
 mod survey;
 
 use cranelift_entity::SecondaryMap;
@@ -88,6 +90,11 @@ impl<'a> Tape<'a> {
     /// Whether heap memory of this class can come from the arena instead.
     fn may_move(&self, class: Class) -> bool {
         self.memory.is_private(class) && !self.pinned.contains(&class)
+    }
+
+    /// Whether the root never writes `place`.
+    pub fn is_steady(&self, place: Place) -> bool {
+        self.survey.writers(Program::ROOT, place).is_empty()
     }
 
     /// Whether `func` has anything to do in the reverse sweep.

@@ -1,27 +1,40 @@
 //! Emits the forward sweep: the primal statements, with writes to the tape.
 
-use super::Tape;
 use super::layout::{Record, Scope, Table};
 use super::plan::is_transient;
+use super::{Replay, Tape};
 use crate::ir::*;
 use crate::runtime::Routine;
 
 impl Tape<'_> {
-    /// Emits the forward sweep of a function, and returns its primal results and its record.
-    pub fn record(&self, b: &Builder, func: Func, body: &Region) -> (Vec<Value>, Value) {
+    /// Emits the forward sweep of a function, and returns its primal results and its record. `takes` may emit a loop in
+    /// its own way, and says whether it did.
+    pub fn record(&self, b: &Builder, func: Func, body: &Region, takes: &dyn Fn(&Stmt) -> bool) -> (Vec<Value>, Value) {
         let scope = &self.frames[func];
         let base = match func {
             _ if scope.bytes == 0 => b.zero(Type::Ptr),
             Program::ROOT if !self.options.is_split => b.allocate(Storage::Stack, b.index(scope.bytes)),
             _ => b.allocate(Storage::Arena, b.index(scope.bytes)),
         };
-        (Recorder { tape: self, b }.region(body, Record { scope, base, iteration: None }), base)
+        (Recorder { tape: self, b, takes }.region(body, Record { scope, base, iteration: None }), base)
+    }
+
+    /// Emits one iteration of an outermost loop, for a reverse that follows at once. Returns its primal yields.
+    pub fn iteration<'a>(&'a self, b: &'a Builder<'a>, stmt: &Stmt) -> (Vec<Value>, Replay<'a>) {
+        let scope = &self.loops[&stmt.position];
+        let base = b.at_level(0, || b.allocate(Storage::Stack, b.index(scope.bytes)));
+        let record = Record { scope, base, iteration: None };
+        (
+            Recorder { tape: self, b, takes: &|_| false }.region(&stmt.regions[0], record),
+            self.replay_at_once(b, stmt, record),
+        )
     }
 }
 
 struct Recorder<'a> {
     tape: &'a Tape<'a>,
     b: &'a Builder<'a>,
+    takes: &'a dyn Fn(&Stmt) -> bool,
 }
 
 impl Recorder<'_> {
@@ -74,6 +87,9 @@ impl Recorder<'_> {
             Op::If => copy.regions = stmt.regions.iter().map(|side| b.branch(|| self.region(side, record))).collect(),
             Op::For | Op::While => {
                 self.make_tables(stmt.position, record);
+                if (self.takes)(stmt) {
+                    return self.save(record, &stmt.results);
+                }
                 self.repetition(&stmt.regions[0], &mut copy, entry);
             }
             Op::Call(_) => {

@@ -5,7 +5,7 @@
 
 use super::Tape;
 use super::layout::Record;
-use super::survey::Survey;
+use super::survey::{Definition, Survey};
 use crate::analysis::poly::Polys;
 use crate::ir::*;
 use crate::runtime::Routine;
@@ -42,6 +42,14 @@ impl<'a> Tape<'a> {
         let open = vec![Open { record, counter: b.index(0), trips: b.index(1), level: 0 }];
         Replay { tape: self, b, is_forward, known: Map::default(), open }
     }
+
+    /// For a reverse inside the forward loop, where the values from outside that loop are at hand.
+    pub(super) fn replay_at_once(&'a self, b: &'a Builder<'a>, stmt: &Stmt, record: Record<'a>) -> Replay<'a> {
+        let counter = stmt.regions[0].params[0];
+        let outside = Open { record: None, counter: b.index(0), trips: b.index(1), level: 0 };
+        let open = vec![outside, Open { record: Some(record), counter, trips: stmt.args[0], level: b.level() }];
+        Replay { tape: self, b, is_forward: false, known: Map::from_iter([(counter, counter)]), open }
+    }
 }
 
 impl Replay<'_> {
@@ -51,7 +59,8 @@ impl Replay<'_> {
 
     pub fn primal(&mut self, value: Value) -> Value {
         let b = self.b;
-        let Some(&definition) = self.tape.survey.definitions.get(&value) else { return value };
+        let is_hidden = |it: &&Definition| it.depth > 0 || self.open[0].record.is_some();
+        let Some(&definition) = self.tape.survey.definitions.get(&value).filter(is_hidden) else { return value };
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
@@ -91,7 +100,7 @@ impl Replay<'_> {
     }
 
     fn read(&self, depth: usize, key: Value) -> Value {
-        self.open[depth].record.expect("a scope with slots has a record").read(self.b, key)
+        self.open[depth].record.map_or(key, |record| record.read(self.b, key))
     }
 
     fn entry(&self, stmt: &Stmt) -> Option<Value> {

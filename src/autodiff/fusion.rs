@@ -1,0 +1,105 @@
+//! Fuses the two sweeps of a sum of independent terms: each term is reversed as soon as it is computed, so the loop
+//! needs the tape of one iteration only.
+
+use super::seeds::Seed;
+use super::sweeps::{Second, linear};
+use super::transpose::{outer_tangents, transpose_iteration};
+use crate::analysis::places::Places;
+use crate::ir::*;
+use crate::loops;
+use crate::runtime::Routine;
+use crate::tape::{self, Tape};
+
+/// The loops to fuse, by position.
+pub type Fusions = Map<u32, Fusion>;
+
+/// Each candidate is followed through the rest of the program, so only the last few are tried.
+const MOST_CANDIDATES: usize = 16;
+const STRIP: i64 = 128;
+
+pub struct Fusion {
+    seeds: Vec<Seed>,
+    /// The outer tangents that the loop uses, and where their adjoints wait for the second sweep.
+    pub stash: Vec<(Value, Value)>,
+}
+
+/// Cuts each innermost sum that may be fused into strips. One term at a time, the processor could not overlap them.
+pub fn cut_into_strips(program: &mut Program) {
+    tape::number(program);
+    let mut sums = Vec::new();
+    outermost_loops(program.root(), &mut sums);
+    let is_short = |stmt: &&Stmt| {
+        let trips = program.values.as_index(stmt.args[0]);
+        loops::is_innermost(stmt) && trips.is_none_or(|trips| trips > STRIP)
+    };
+    let candidates = sums.into_iter().rev().filter(is_short).take(MOST_CANDIDATES);
+    let chosen: Set<u32> =
+        candidates.filter(|stmt| seeds(program, stmt, &|_| true).is_some()).map(|stmt| stmt.position).collect();
+    program.rewrite(|b, stmt| {
+        if !chosen.contains(&stmt.position) {
+            return b.push(stmt);
+        }
+        let ends = loops::in_strips(b, &stmt, STRIP, |strip, carried| strip.run(&stmt.regions[0], carried, |_, _| ()));
+        stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
+    });
+}
+
+fn outermost_loops<'a>(region: &'a Region, found: &mut Vec<&'a Stmt>) {
+    for stmt in region.body.iter().filter(|stmt| stmt.position > 0) {
+        match stmt.op {
+            Op::For => found.push(stmt),
+            Op::If => stmt.regions.iter().for_each(|side| outermost_loops(side, found)),
+            _ => {}
+        }
+    }
+}
+
+/// The adjoints of the tangents that a loop carries, if there are any, and all are sums whose adjoints are known early.
+fn seeds(program: &Program, stmt: &Stmt, is_steady: &dyn Fn(Place) -> bool) -> Option<Vec<Seed>> {
+    let sums = (1..stmt.results.len()).filter(|&index| program.values.is_linear(stmt.results[index]));
+    let seeds = sums.map(|index| Seed::of(&program.values, program.root(), stmt, index, is_steady));
+    seeds.collect::<Option<Vec<_>>>().filter(|seeds| !seeds.is_empty())
+}
+
+pub fn find(program: &Program, tape: &Tape, places: &Places) -> Fusions {
+    let values = &program.values;
+    let fuse = |stmt: &Stmt| {
+        let seeds = seeds(program, stmt, &|place| tape.is_steady(place))?;
+        let outer = outer_tangents(values, &stmt.regions[0]);
+        let is_scalar = outer.iter().chain(&stmt.results).all(|&value| !values.ty(value).is_packed());
+        let stash = outer.into_iter().map(|value| (value, values.fresh(Type::Ptr))).collect();
+        is_scalar.then_some((stmt.position, Fusion { seeds, stash }))
+    };
+    tape.independent_loops(values, places).into_iter().rev().take(MOST_CANDIDATES).filter_map(fuse).collect()
+}
+
+impl Fusion {
+    /// Emits the loop with its reverse. `inputs` are the adjoints of the root's results.
+    pub fn emit(&self, second: Second, tape: &Tape, stmt: &Stmt, inputs: &[Value]) {
+        let (b, body) = (second.b, &stmt.regions[0]);
+        let seeds: Vec<Value> = self.seeds.iter().map(|seed| seed.emit(b, inputs)).collect();
+        let zeros: Vec<Value> = self.stash.iter().map(|&(value, _)| b.zero(b.ty(value))).collect();
+        let (sums, totals) = (b.all_like(&zeros), b.all_like(&zeros));
+        let with = |all: &[Value], more: &[Value]| -> Vec<Value> {
+            all.iter().filter(|&&value| !b.is_linear(value)).chain(more).copied().collect()
+        };
+        // Only inner loops and temporaries take memory from the arena.
+        let allocates = body.any(&|inner| inner.op.is_loop() || matches!(inner.op, Op::Allocate(_)));
+        let mark = allocates.then(|| b.fresh(Type::Ptr));
+        mark.into_iter().for_each(|mark| b.push(b.stmt(Op::Runtime(Routine::Mark), &[], &[mark]).quiet()));
+        let region = b.region(Nest::Loop, with(&body.params, &sums), || {
+            let (yields, replay) = tape.iteration(b, stmt);
+            let seeded = linear(b, &body.yields).into_iter().zip(seeds);
+            let outer = self.stash.iter().map(|&(value, _)| value).zip(sums.iter().copied());
+            let next = transpose_iteration(second, replay, body, seeded, outer.collect());
+            mark.into_iter().for_each(|mark| b.push(b.stmt(Op::Runtime(Routine::Rewind), &[mark], &[]).quiet()));
+            [yields, next].concat()
+        });
+        let (args, results) = (with(&stmt.args, &zeros), with(&stmt.results, &totals));
+        b.push(Stmt { args, results, regions: vec![region], ..stmt.shell() });
+        for (&(_, slot), total) in self.stash.iter().zip(totals) {
+            b.at_level(0, || b.alias(slot, b.allocate(Storage::Stack, b.index(b.ty(total).bytes()))));
+            b.store(slot, total);
+        }
+    }
+}
