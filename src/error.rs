@@ -68,6 +68,19 @@ pub enum Problem {
     MpiOperation,
     #[error("MPI messages have first derivatives only, so this hook cannot be nested. Take differences of its results")]
     MpiNested,
+    #[error(
+        "OpenMP's {0} is not supported in differentiated code. Use parallel regions and shared loops, with critical, \
+         atomic, single, master or barrier"
+    )]
+    OpenMp(&'static str),
+    #[error(
+        "derivatives pass through the threadprivate variable `{0}`. Make it a private variable, and pass it as an argument"
+    )]
+    ThreadPrivate(String),
+    #[error(
+        "a reverse or split hook on OpenMP code cannot be differentiated again. Make the inner hook enzyme_fwddiff"
+    )]
+    NestedTeam,
     #[error("{0}")]
     BadRule(String),
     #[error("derivatives pass through global or constant memory, so enzyme_nofree cannot be used. Record a new tape")]

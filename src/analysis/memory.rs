@@ -106,6 +106,16 @@ impl Memory {
         (self.sources(class) - Sources::LOCAL).is_empty()
     }
 
+    /// The private classes that only the statements `inside` allocate, and that no other class leads to.
+    pub fn confined(&self, program: &Program, inside: impl Fn(Func, &Stmt) -> bool) -> Set<Class> {
+        let mut outer: Vec<Class> = self.classes.all().map(|(it, _)| it).filter(|&it| !self.is_private(it)).collect();
+        program.walk(|func, stmt| {
+            outer.extend((matches!(stmt.op, Op::Allocate(_)) && !inside(func, stmt)).then_some(stmt.class));
+        });
+        let outer: Set<Class> = self.classes.reachable(outer).into_iter().collect();
+        self.classes.all().map(|(class, _)| class).filter(|class| !outer.contains(class)).collect()
+    }
+
     /// Whether the shadows of `class` have no room for tangents, because its floats share their words with pointers.
     pub fn is_union(&self, class: Class) -> bool {
         self.sources(class) & (Sources::UNION | Sources::GIVEN) == Sources::UNION

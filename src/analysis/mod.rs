@@ -7,6 +7,7 @@ pub mod places;
 pub mod poly;
 mod sources;
 mod strides;
+pub mod teams;
 
 /// Which scalars of the root function's parameters and results the user gave a derivative for.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

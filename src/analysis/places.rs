@@ -44,11 +44,13 @@ impl Places {
         }) {}
         let shared: Vec<Rc<[Place]>> =
             program.functions.keys().map(|it| summaries[it].iter().copied().collect()).collect();
+        // While a thread waits, the others may write anything.
+        let waiting = super::teams::waiting(program);
         for function in program.functions.values_mut() {
-            function.body.walk_returning(&mut |stmt| {
-                if let Op::Call(callee) = stmt.op {
-                    stmt.places = Some(shared[callee.index()].clone());
-                }
+            function.body.walk_returning(&mut |stmt| match stmt.op {
+                Op::Call(callee) if !waiting.contains(&callee) => stmt.places = Some(shared[callee.index()].clone()),
+                op if op.synchronises() || matches!(op, Op::Call(_)) => stmt.places = Some(shared[0].clone()),
+                _ => {}
             });
         }
         let common = places.fresh();

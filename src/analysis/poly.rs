@@ -101,10 +101,15 @@ impl Poly {
         })
     }
 
-    /// Computes the polynomial as an address, if exactly one of its terms is a pointer.
+    /// The pointer that this is an offset from, if exactly one of its terms is a pointer.
+    pub fn base(&self, values: &Values) -> Option<Value> {
+        let mut pointers = self.unknowns().filter(|&value| values.ty(value) == Type::Ptr);
+        pointers.next().filter(|&base| self.0.get(&vec![base]) == Some(&1) && pointers.next().is_none())
+    }
+
+    /// Computes the polynomial as an address, if it has a base.
     pub fn emit_address<'a>(&self, b: &'a Builder<'a>) -> Option<Expr<'a>> {
-        let mut pointers = self.unknowns().filter(|&value| b.ty(value) == Type::Ptr);
-        let base = pointers.next().filter(|&base| self.0.get(&vec![base]) == Some(&1) && pointers.next().is_none())?;
+        let base = self.base(b)?;
         Some(b.expr(base).at(self.plus(-1, &Poly::from_terms([(vec![base], 1)])).emit(b)))
     }
 }

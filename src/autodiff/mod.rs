@@ -16,7 +16,7 @@ mod transpose;
 use crate::analysis::activity::Activity;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::analysis::{Interface, Passed};
+use crate::analysis::{Interface, Passed, teams};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::tape::{self, Tape};
@@ -58,6 +58,11 @@ pub fn differentiate(
     let memory = Memory::analyse(program, interface);
     let mut places = Places::label(program, &memory, interface.width);
     let activity = Activity::analyse(program, &memory, interface)?;
+    teams::check(program, &memory, &activity, options.is_nested && mode != Mode::Forward)?;
+    let own = teams::own_derivatives(program, &memory, &places, interface.width);
+    if mode == Mode::Forward && !options.is_nested {
+        teams::allow_any_team(program);
+    }
     let linearized = linearize::linearize(
         program,
         interface,
@@ -88,7 +93,7 @@ pub fn differentiate(
     program.rewrite(retrace::apply_maps);
     simplify(program);
     if !options.is_nested {
-        loops::optimise(program, &mut places);
+        loops::optimise(program, &mut places, &own);
         check(program, "optimising loops");
     }
     entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);

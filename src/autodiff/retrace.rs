@@ -33,6 +33,7 @@ pub fn retrace(second: Second, replay: &mut Replay, region: &Region) -> Vec<Valu
                 let (op, known) = second.callee(replay, stmt);
                 b.push(b.stmt(op, &[known, tangents].concat(), &results));
             }
+            op if op.synchronises() => replay.synchronise(stmt),
             _ if stmt.is_linear(b) => {
                 let args = stmt.args.iter().map(|&arg| if b.is_linear(arg) { arg } else { replay.primal(arg) });
                 b.push(Stmt { args: args.collect(), ..stmt.clone() });

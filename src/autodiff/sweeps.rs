@@ -36,7 +36,8 @@ pub fn split(program: &Program, tape: &Tape, fusions: &Fusions, mode: Mode) -> P
             _ if func != Program::ROOT => {
                 if has_second.contains(&func) && mode != Mode::Split(Half::Record) {
                     let body = b.region(Nest::Branch, [vec![frame], inputs.clone()].concat(), || sweep(frame));
-                    seconds.push(Function { name: format!("{}.second", function.name), body, ..*function });
+                    let (name, fork) = (format!("{}.second", function.name), function.fork.and(Some(Fork::Second)));
+                    seconds.push(Function { name, body, fork, ..*function });
                 }
                 first(has_second.contains(&func))
             }

@@ -78,6 +78,7 @@ impl Transposer<'_> {
                 Op::If => self.branches(stmt, &mut adjoints),
                 Op::For | Op::While => self.repetition(stmt, &mut adjoints),
                 Op::Call(_) | Op::Rule(_) => self.call(stmt, &mut adjoints),
+                op if op.synchronises() => self.replay.synchronise(stmt),
                 Op::Linear(map) => self.library(stmt, map, &mut adjoints),
                 _ if !stmt.is_linear(self.b) => self.replay.undo(stmt),
                 Op::Store => {

@@ -90,6 +90,17 @@ impl Program {
         }
     }
 
+    /// `starts`, and the functions that they call, directly or not.
+    pub fn called_from(&self, starts: impl IntoIterator<Item = Func>) -> Set<Func> {
+        let (mut pending, mut found) = (Vec::from_iter(starts), Set::default());
+        while let Some(func) = pending.pop() {
+            if found.insert(func) {
+                self.functions[func].body.walk(&mut |stmt| pending.extend(stmt.callee()));
+            }
+        }
+        found
+    }
+
     /// Rebuilds every function. `rewrite` gets each statement, after those nested in it, and emits its replacement.
     pub fn rewrite(&mut self, mut rewrite: impl FnMut(&Builder, Stmt)) {
         for function in self.functions.values_mut() {
@@ -107,6 +118,16 @@ pub struct Function {
     pub origin: Origin,
     /// Rarely called, and so not worth inlining.
     pub is_cold: bool,
+    /// Whether each call of it forks a team of threads, which all run it.
+    pub fork: Option<Fork>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fork {
+    /// Its first parameter says whether the team may have several threads. Its one result, if any, is its record.
+    First,
+    /// A second sweep, in which each thread takes the record of its namesake. The threads' results are summed.
+    Second,
 }
 
 #[derive(Clone, Default)]
@@ -208,6 +229,10 @@ impl Stmt {
         matches!(self.op, Op::Linear(_)) || self.args.iter().chain(&self.results).any(|&value| values.is_linear(value))
     }
 
+    pub fn callee(&self) -> Option<Func> {
+        if let Op::Call(callee) = self.op { Some(callee) } else { None }
+    }
+
     /// The one place of a load or store, if it is known.
     pub fn place(&self) -> Option<Place> {
         self.places.as_ref().and_then(|places| places.first().copied())
@@ -245,6 +270,7 @@ pub struct Global {
     pub shape: Option<Shape>,
     /// The user says that it never carries a derivative.
     pub is_inactive: bool,
+    pub is_thread_local: bool,
     /// A shadow that the user owns.
     pub shadow: Option<Value>,
     /// The addresses that a constant holds, by offset.

@@ -3,7 +3,7 @@
 use super::{External, Func, Shape, Symbol};
 use crate::library::LinearMap;
 use crate::library::math::Math;
-use crate::runtime::Routine;
+use crate::runtime::{Routine, Team};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Op {
@@ -45,6 +45,8 @@ pub enum Op {
     Store,
     /// `[pointer, value]`: adds to memory. Accumulations commute with each other.
     Accumulate,
+    /// As `Accumulate`, where other threads may be adding too.
+    AccumulateAtomically,
     /// `[target, source, bytes]`. The two may overlap.
     Copy,
     /// As `Copy`, of bytes that are known to hold no float.
@@ -64,6 +66,8 @@ pub enum Op {
     Declare(Shape),
 
     Call(Func),
+    /// The address of a function.
+    Address(Func),
     /// Calls a function. If that unwinds, the one region runs before the exception goes on.
     Guard(Func),
     Opaque(External),
@@ -123,6 +127,11 @@ impl Op {
                 | Select
                 | Offset
         )
+    }
+
+    /// Whether other threads' writes may show after it.
+    pub fn synchronises(self) -> bool {
+        matches!(self, Op::Runtime(Routine::Team(step)) if step != Team::Share)
     }
 
     pub fn is_loop(self) -> bool {

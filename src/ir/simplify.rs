@@ -33,6 +33,7 @@ impl Writes {
         self.may_stop |= matches!(stmt.op, Op::Call(_) | Op::Opaque(_)) || stmt.regions.iter().any(Region::halts);
         match &stmt.places {
             _ if !stmt.op.writes() => {}
+            Some(_) if stmt.op.synchronises() => self.anything = true,
             Some(places) => self.places.extend(places.iter()),
             None => self.anything = true,
         }

@@ -16,6 +16,7 @@ pub struct Emitter {
 const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
 
 unsafe extern "C" {
+    fn ferrozyme_make_plain(atomic: LLVMValueRef);
     fn ferrozyme_copy_subprogram(function: LLVMValueRef, model: LLVMValueRef);
     fn ferrozyme_redirect_phis(block: LLVMBasicBlockRef, from: LLVMBasicBlockRef, to: LLVMBasicBlockRef);
 }
@@ -182,6 +183,12 @@ impl Emitter {
         Val(unsafe { LLVMBuildAtomicRMW(self.raw, op, pointer.0, value.0, ordering, 0) })
     }
 
+    pub fn add_atomically(&self, pointer: Val, value: Val) -> Val {
+        let (op, ordering) =
+            (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+        Val(unsafe { LLVMBuildAtomicRMW(self.raw, op, pointer.0, value.0, ordering, 0) })
+    }
+
     pub fn copy(&self, target: Val, source: Val, bytes: Val) -> Val {
         Val(unsafe { LLVMBuildMemMove(self.raw, target.0, 1, source.0, 1, bytes.0) })
     }
@@ -279,7 +286,11 @@ impl Emitter {
     /// Calls a library function, declaring it if need be.
     pub fn call_named(&self, name: &str, args: &[Val], result: Ty) -> Val {
         let types: Vec<Ty> = args.iter().map(|arg| arg.ty()).collect();
-        let ty = if name == "dprintf" { result.returning(&types[..2], true) } else { result.returning(&types, false) };
+        let ty = match name {
+            "dprintf" => result.returning(&types[..2], true),
+            "__kmpc_fork_call" => result.returning(&types[..3], true),
+            _ => result.returning(&types, false),
+        };
         self.call_as(ty, self.module.declare(name, ty), args)
     }
 
@@ -390,6 +401,26 @@ impl Val {
 
     pub(super) fn is_atomic(self) -> bool {
         unsafe { LLVMGetOrdering(self.0) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic }
+    }
+
+    /// Whether it is atomic, in one of the orderings that `omp atomic` has unless a clause picks a finer one.
+    pub(super) fn is_openmp_atomic(self) -> bool {
+        use LLVMAtomicOrdering::*;
+        let ordering = match self.opcode() {
+            Some(Opcode::LLVMAtomicCmpXchg) => unsafe { LLVMGetCmpXchgSuccessOrdering(self.0) },
+            Some(Opcode::LLVMLoad | Opcode::LLVMStore | Opcode::LLVMAtomicRMW) => unsafe { LLVMGetOrdering(self.0) },
+            _ => return false,
+        };
+        matches!(ordering, LLVMAtomicOrderingMonotonic | LLVMAtomicOrderingSequentiallyConsistent)
+    }
+
+    pub(super) fn make_plain(self) {
+        unsafe { ferrozyme_make_plain(self.0) }
+    }
+
+    /// The instruction after this one.
+    pub(super) fn next(self) -> Val {
+        Val(unsafe { LLVMGetNextInstruction(self.0) })
     }
 
     pub(super) fn member_path(self) -> Vec<usize> {

@@ -32,6 +32,9 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         if function.is_cold || func == Program::ROOT && tags.is_some() {
             target.add_attribute(FUNCTION, "noinline", 0);
         }
+        if function.fork.is_some() && is_nested {
+            target.set_label(super::openmp::TEAM, "");
+        }
         let out = Emitter::start(target, lifted.origins[function.origin]);
         let known = function.body.params.iter().copied().zip(target.params()).collect();
         let mut lowerer = Lowerer {
@@ -138,6 +141,8 @@ impl Lowerer<'_> {
                 let sum = out.binary(Opcode::LLVMFAdd, old, args[1]).with_fast_math(FastMath::DERIVATIVE);
                 self.tagged(stmt, out.store(args[0], sum))
             }
+            Op::AccumulateAtomically => self.tagged(stmt, out.add_atomically(args[0], args[1])),
+            Op::Address(func) => self.functions[func],
             Op::Copy | Op::CopyPlain => out.copy(args[0], args[1], args[2]),
             Op::Fill | Op::FillPlain => out.fill(args[0], args[1], args[2]),
             Op::Exchange => out.exchange(args[0], args[1]),

@@ -10,6 +10,7 @@ mod lower;
 mod marks;
 mod models;
 mod module;
+mod openmp;
 pub mod rules;
 mod tidy;
 pub mod trampolines;

@@ -21,7 +21,8 @@ pub const RELEASED: &str = "enzyme_released";
 
 /// Whether calls of `function` must stay calls until they are differentiated.
 pub fn is_registered(function: Val) -> bool {
-    [MATH, INACTIVE, ALLOCATOR, RELEASED].iter().any(|name| function.label(name).is_some()) || has_rule(function)
+    [MATH, INACTIVE, ALLOCATOR, RELEASED, super::openmp::TEAM].iter().any(|name| function.label(name).is_some())
+        || has_rule(function)
 }
 
 fn has_rule(function: Val) -> bool {

@@ -97,6 +97,7 @@ impl Copies {
         let copy = plain_copy(function, *self.twins.get(&function).unwrap_or(&function));
         self.copies.insert(function, copy);
         self.unfinished.insert(function);
+        super::openmp::adapt(copy, self);
         copy.run_passes(&format!("lower-invoke,lower-expect,{SCALARS}"));
         let mut allowance = self.inline_count;
         for round in 0..MOST_ROUNDS {

@@ -72,6 +72,7 @@ impl Val {
         is_declaration LLVMIsDeclaration;
         is_read_only LLVMIsGlobalConstant;
         is_volatile LLVMGetVolatile;
+        is_thread_local LLVMIsThreadLocal;
         has_no_signed_wrap LLVMGetNSW;
         is_not_negative LLVMGetNNeg;
         is_disjoint LLVMGetIsDisjoint;

@@ -3,7 +3,9 @@
 mod accumulate;
 mod addresses;
 mod ascend;
+mod claims;
 mod dependence;
+mod hull;
 mod jam;
 mod split;
 mod strips;
@@ -15,9 +17,11 @@ pub use dependence::{is_innermost, will_vectorise};
 pub use strips::in_strips;
 
 use crate::analysis::places::Places;
+use crate::analysis::teams;
 use crate::ir::*;
 
-pub fn optimise(program: &mut Program, places: &mut Places) {
+/// `own` has the places of the derivatives that each thread has to itself.
+pub fn optimise(program: &mut Program, places: &mut Places, own: &Set<Place>) {
     program.rewrite(split::around_exception);
     simplify(program);
     program.rewrite(ascend::ascend);
@@ -29,6 +33,11 @@ pub fn optimise(program: &mut Program, places: &mut Places) {
     program.rewrite(accumulate::combine);
     program.rewrite(|b, stmt| sums::separate(b, places, stmt));
     simplify(program);
+    let concurrent = teams::concurrent(program);
+    for func in program.functions.keys().filter(|func| concurrent.contains(func)) {
+        let (b, body) = (&Builder::new(&program.values), &mut program.functions[func].body);
+        *body = claims::Claimer { b, places, own: own.clone() }.region(Nest::Branch, std::mem::take(body));
+    }
     for function in program.functions.values_mut() {
         function.body =
             unguard::unguard(&Builder::new(&program.values), Nest::Branch, std::mem::take(&mut function.body));

@@ -1,9 +1,11 @@
 // What LLVM's C API does not offer. The differences between LLVM versions are all here.
 
+#include "llvm-c/Core.h"
 #include "llvm/CodeGen/UnreachableBlockElim.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -12,6 +14,7 @@
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LowerAtomic.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #if LLVM_VERSION_MAJOR >= 22
 #include "llvm/Plugins/PassPlugin.h"
@@ -183,6 +186,21 @@ void ferrozyme_mark_loop(BasicBlock *latch, Pace pace) {
   MDNode *loop = MDNode::getDistinct(context, hints);
   loop->replaceOperandWith(0, loop);
   latch->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
+}
+
+// For an atomic operation under a lock. The load of an exchange's retry loop is under that too, so it succeeds.
+void ferrozyme_make_plain(Instruction *atomic) {
+  if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(atomic)) {
+    IRBuilder<> out(exchange);
+    out.CreateStore(exchange->getNewValOperand(), exchange->getPointerOperand());
+    Value *old = out.CreateInsertValue(PoisonValue::get(exchange->getType()), exchange->getCompareOperand(), 0);
+    exchange->replaceAllUsesWith(out.CreateInsertValue(old, out.getTrue(), 1));
+    exchange->eraseFromParent();
+  } else if (auto *update = dyn_cast<AtomicRMWInst>(atomic)) {
+    lowerAtomicRMWInst(update);
+  } else {
+    LLVMSetOrdering(wrap(atomic), LLVMAtomicOrderingNotAtomic);
+  }
 }
 
 bool ferrozyme_is_broken(Function *function) { return verifyFunction(*function, &errs()); }

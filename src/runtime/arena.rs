@@ -15,8 +15,16 @@ const RESTORES: i64 = 32;
 const FREES: i64 = 40;
 /// The record of the root, between the halves of split mode.
 pub const FRAME: i64 = 48;
-pub const MAILBOX: i64 = 56;
-pub const BYTES: i64 = 72;
+/// For a thread: the record of its team, how many sections it is in, and the ticket of the outermost.
+pub const TEAM: i64 = 56;
+pub const DEPTH: i64 = 64;
+pub const TICKET: i64 = 72;
+/// The arenas of the threads of the teams that were forked from here.
+pub const CHILDREN: i64 = 80;
+/// The arena of the hook call, or null in that one.
+pub const ROOT: i64 = 88;
+pub const MAILBOX: i64 = 96;
+pub const BYTES: i64 = 112;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;
@@ -64,10 +72,7 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         let doubled = || vec![(last.at(SIZE).load(Type::INDEX) * 2).min(LARGEST_CHUNK).value];
         let size = needed.max(b.either(last.differs(0).value, doubled, || vec![b.index(SMALLEST_CHUNK)])[0]);
         let chunk = arena.like(b.allocate(Storage::Heap(Heap::Malloc), size.value));
-        chunk.equals(0).then(|| {
-            b.stop("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n", &[size.value]);
-            b.emit(Op::Halt, &[], &[]);
-        });
+        require_memory(chunk, size.value);
         size.greater(FEWEST_HUGE_BYTES).then(|| {
             let start = chunk.at(-chunk.cast(Cast::Bits, Type::INDEX) & (PAGE_BYTES - 1));
             let args = [start.value, (size - PAGE_BYTES).value, b.int(Type::I32, MADV_HUGEPAGE)];
@@ -82,6 +87,18 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     arena.at(CURSOR).store(chunk.at(DATA));
     arena.at(END).store(end_of(chunk));
     Vec::new()
+}
+
+pub fn require_memory(block: Expr, bytes: Value) {
+    block.equals(0).then(|| {
+        block.builder.stop("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n", &[bytes]);
+        block.builder.emit(Op::Halt, &[], &[]);
+    });
+}
+
+pub fn root(arena: Expr) -> Expr {
+    let root = arena.at(ROOT).load(Type::Ptr);
+    root.only_if(root.differs(0), arena)
 }
 
 fn end_of(chunk: Expr) -> Expr {
@@ -116,6 +133,7 @@ pub fn release<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
         let args = [entry.at(ADDRESS).load(Type::Ptr), entry.at(DATA), entry.at(SIZE).load(Type::INDEX)];
         b.emit(Op::Copy, &args.map(|arg| arg.value), &[]);
     });
+    super::teams::release_children(caller);
     each_node(arena.at(FREES).load(Type::Ptr), |entry| {
         b.emit(Op::Release, &[SIZE, ADDRESS].map(|field| entry.at(field).load(Type::Ptr).value), &[]);
     });

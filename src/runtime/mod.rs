@@ -2,12 +2,19 @@
 
 mod arena;
 mod sparse;
+mod teams;
+
+use std::cell::RefCell;
 
 use cranelift_entity::EntityRef;
+use indexmap::IndexSet;
 
+use crate::analysis;
 use crate::ir::*;
 
+pub use arena::require_memory;
 pub use sparse::{PAGE_BYTES, TABLE_BYTES};
+pub use teams::{Team, claim_field};
 
 /// An operation that the support code provides.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -36,6 +43,7 @@ pub enum Routine {
     Seal,
     /// `[pointer, pointer]`: whether they can lead to one object. Normalizing settles it.
     MayAlias,
+    Team(Team),
 }
 
 impl Routine {
@@ -43,19 +51,23 @@ impl Routine {
     pub const PLACEHOLDER: &str = "ferrozyme.op.";
 
     pub fn all() -> impl Iterator<Item = Routine> {
-        Heap::ALL.map(Routine::FreeLater).into_iter().chain([
-            Routine::RestoreLater,
-            Routine::Shadow,
-            Routine::ShadowOfArray,
-            Routine::Measure,
-            Routine::Seal,
-            Routine::MayAlias,
-        ])
+        Heap::ALL
+            .map(Routine::FreeLater)
+            .into_iter()
+            .chain([
+                Routine::RestoreLater,
+                Routine::Shadow,
+                Routine::ShadowOfArray,
+                Routine::Measure,
+                Routine::Seal,
+                Routine::MayAlias,
+            ])
+            .chain([Team::Share, Team::Barrier, Team::Enter, Team::Leave].map(Routine::Team))
     }
 }
 
-/// The support functions of one program.
-#[derive(Clone, Copy)]
+/// The support functions. A program gets those that it calls.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 enum Support {
     Allocate,
     Grow,
@@ -66,18 +78,30 @@ enum Support {
     ShadowOfArray,
     Mark,
     Rewind,
+    Team(Team),
+    /// Starts a thread in the function of a team.
+    Thread(Func),
 }
+
+/// Emits a support function from its parameters, and returns its results.
+type Body = for<'a> fn(Caller<'a>, &[Expr<'a>]) -> Vec<Value>;
 
 /// Calls support functions from inside a function that has the arena at hand.
 #[derive(Clone, Copy)]
 struct Caller<'a> {
     arena: Expr<'a>,
+    /// The number of the first support function, and those that are wanted so far.
     first: usize,
+    wanted: &'a RefCell<IndexSet<Support>>,
 }
 
 impl<'a> Caller<'a> {
+    fn func(self, support: Support) -> Func {
+        Func::new(self.first + self.wanted.borrow_mut().insert_full(support).0)
+    }
+
     fn call(self, support: Support, args: &[Value], results: &[Type]) -> Vec<Value> {
-        let callee = Op::Call(Func::new(self.first + support as usize));
+        let callee = Op::Call(self.func(support));
         self.arena.builder.emit(callee, &[&[self.arena.value], args].concat(), results)
     }
 
@@ -116,15 +140,19 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
         Op::Runtime(routine) => !matches!(routine, Routine::Measure | Routine::Seal),
         op => op == Op::Allocate(Storage::Arena),
     };
-    let has_arena = tenure != Tenure::Own || program.functions.values().any(|function| function.body.any(&needs_arena));
+    let has_arena = tenure != Tenure::Own
+        || program.functions.values().any(|function| function.fork.is_some() || function.body.any(&needs_arena));
     let is_guarded = unwinding == Unwinding::Stops || unwinding == Unwinding::Escapes && has_arena;
     if is_guarded {
         guard(program, unwinding);
     }
-    let first = program.functions.len();
+    let (first, wanted, concurrent) =
+        (program.functions.len(), &RefCell::default(), analysis::teams::concurrent(program));
+    let forks: Vec<Option<Fork>> = program.functions.values().map(|function| function.fork).collect();
     for (func, function) in &mut program.functions {
         let b = &Builder::new(&program.values);
         let arena = b.fresh(Type::Ptr);
+        let caller = Caller { arena: b.expr(arena), first, wanted };
         let mut body = b.rewrite(Nest::Branch, std::mem::take(&mut function.body), &mut |b, mut stmt| {
             let support = match stmt.op {
                 Op::Runtime(Routine::Measure) => return b.push(Stmt { op: Op::Library("malloc_usable_size"), ..stmt }),
@@ -132,8 +160,14 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                     let (data, bytes) = (b.expr(stmt.args[0]), b.expr(stmt.args[1]));
                     return data.at((bytes + 7) & -8).store(!data.cast(Cast::Bits, Type::INDEX));
                 }
-                Op::Runtime(Routine::Mailbox) => return b.alias(stmt.results[0], b.field(arena, arena::MAILBOX)),
+                Op::Runtime(Routine::Mailbox) => {
+                    return b.alias(stmt.results[0], arena::root(caller.arena).at(arena::MAILBOX).value);
+                }
                 Op::Runtime(Routine::CallLater) => Some(Support::FreeLater),
+                Op::Call(callee) if let Some(kind) = forks[callee.index()] => {
+                    return teams::fork(caller, kind, caller.func(Support::Thread(callee)), &stmt);
+                }
+                Op::Runtime(Routine::Team(step)) => Some(Support::Team(step)),
                 Op::Call(_) | Op::Guard(_) if has_arena => None,
                 Op::Runtime(Routine::Release) if has_arena => Some(Support::Release),
                 Op::Runtime(Routine::Release) => return,
@@ -150,17 +184,22 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                 _ => return b.push(stmt),
             };
             stmt.args.insert(0, arena);
-            b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(Func::new(first + it as usize))), ..stmt });
+            let call = || b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(caller.func(it))), ..stmt });
+            // The threads share the table of hidden shadows.
+            let is_lookup = matches!(support, Some(Support::Shadow | Support::ShadowOfArray));
+            if is_lookup && concurrent.contains(&func) { teams::locked(b, call) } else { call() }
         });
         if has_arena && func == Program::ROOT {
-            body = manage(Caller { arena: b.expr(arena), first }, body, tenure);
+            body = manage(caller, body, tenure);
         } else if has_arena {
             body.params.insert(0, arena);
         }
         function.body = body;
     }
-    if has_arena {
-        define_support(program);
+    let next = |done: usize| wanted.borrow().get_index(done - first).copied();
+    while let Some(support) = next(program.functions.len()) {
+        let function = define(program, support, first, wanted);
+        program.functions.push(function);
     }
 }
 
@@ -214,29 +253,27 @@ fn manage(caller: Caller, mut body: Region, tenure: Tenure) -> Region {
     })
 }
 
-fn define_support(program: &mut Program) {
-    type Body = for<'a> fn(Caller<'a>, &[Expr<'a>]) -> Vec<Value>;
-    // In the order of `Support`.
-    let table: [(&str, &[Type], Body); 9] = [
-        ("allocate", &[Type::INDEX, Type::INDEX], arena::allocate),
-        ("grow", &[Type::INDEX], arena::grow),
-        ("release", &[], arena::release),
-        ("free_later", &[Type::Ptr, Type::Ptr], arena::free_later),
-        ("restore_later", &[Type::Ptr, Type::INDEX], arena::restore_later),
-        ("shadow", &[Type::Ptr, Type::Ptr], sparse::shadow),
-        ("shadow_of_array", &[Type::Ptr, Type::Ptr], sparse::shadow_of_array),
-        ("mark", &[], arena::mark),
-        ("rewind", &[Type::Ptr], arena::rewind),
-    ];
-    let first = program.functions.len();
-    for (name, types, emit) in table {
-        let b = Builder::new(&program.values);
-        let params: Vec<Value> = [Type::Ptr].iter().chain(types).map(|&ty| b.fresh(ty)).collect();
-        let args: Vec<Expr> = params.iter().map(|&param| b.expr(param)).collect();
-        let body = b.region(Nest::Branch, params, || emit(Caller { arena: args[0], first }, &args[1..]));
-        let is_cold = matches!(name, "grow" | "release");
-        program.functions.push(Function { name: format!("ferrozyme.{name}"), body, is_cold, ..Function::default() });
-    }
+fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<IndexSet<Support>>) -> Function {
+    let b = &Builder::new(&program.values);
+    let caller = Caller { arena: b.expr(b.fresh(Type::Ptr)), first, wanted };
+    let (types, emit): (&[Type], Body) = match support {
+        Support::Allocate => (&[Type::INDEX, Type::INDEX], arena::allocate),
+        Support::Grow => (&[Type::INDEX], arena::grow),
+        Support::Release => (&[], arena::release),
+        Support::FreeLater => (&[Type::Ptr, Type::Ptr], arena::free_later),
+        Support::RestoreLater => (&[Type::Ptr, Type::INDEX], arena::restore_later),
+        Support::Shadow => (&[Type::Ptr, Type::Ptr], sparse::shadow),
+        Support::ShadowOfArray => (&[Type::Ptr, Type::Ptr], sparse::shadow_of_array),
+        Support::Mark => (&[], arena::mark),
+        Support::Rewind => (&[Type::Ptr], arena::rewind),
+        Support::Team(step) => teams::definition(step),
+        Support::Thread(func) => return teams::thread(caller, func, &program.functions[func]),
+    };
+    let args: Vec<Expr> = types.iter().map(|&ty| b.expr(b.fresh(ty))).collect();
+    let params = [caller.arena].iter().chain(&args).map(|it| it.value).collect();
+    let body = b.region(Nest::Branch, params, || emit(caller, &args));
+    let is_cold = matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim));
+    Function { name: format!("ferrozyme.{support:?}"), body, is_cold, ..Function::default() }
 }
 
 /// Calls `visit` on each node of a list whose nodes start with the pointer to the next. It may free the node.

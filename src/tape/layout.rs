@@ -116,6 +116,7 @@ impl Arranger<'_, '_> {
         for stmt in &region.body {
             let entry = match stmt.op {
                 Op::Store if self.tape.plan.undone.contains(&stmt.position) => Some(self.values.ty(stmt.args[1])),
+                op if op.synchronises() => None,
                 _ if !self.tape.plan.mirrored.contains(&stmt.position) => None,
                 Op::If => {
                     stmt.regions.iter().for_each(|side| self.region(side, keys));

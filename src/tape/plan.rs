@@ -185,7 +185,13 @@ impl Planner<'_> {
                 let callee = if let Op::Call(callee) = site.stmt.op { Some(Choice::Reverse(callee)) } else { None };
                 (0, self.have(Survey::control(site.stmt)).into_iter().chain([around(site)]).chain(callee).collect())
             }
-            Choice::Reverse(func) => (0, survey.callers[func].iter().map(|&at| Choice::Mirror(at)).collect()),
+            // Every thread of the second sweep waits where it did in the first.
+            Choice::Reverse(func) => {
+                let tickets =
+                    survey.waits[func].iter().map(|&at| survey.site(at).stmt).filter(|it| it.op.synchronises());
+                let mirrors = survey.callers[func].iter().chain(&survey.waits[func]).map(|&at| Choice::Mirror(at));
+                (0, mirrors.chain(self.have(tickets.flat_map(|it| it.results.clone()))).collect())
+            }
         };
         Terms { cost, wants: requires.into_iter().map(|other| (other, IMPOSSIBLE)).collect() }
     }
@@ -212,7 +218,11 @@ impl Planner<'_> {
                 let places =
                     stmt.places.as_ref().filter(|_| !self.options.is_split || self.memory.is_private(stmt.class))?;
                 for &place in places.iter() {
-                    if self.survey.is_written(site.func, place, stmt.position, self.survey.horizons[&value]) {
+                    let is_contended =
+                        self.survey.contended.contains(&place) && self.survey.concurrent.contains(&site.func);
+                    if is_contended
+                        || self.survey.is_written(site.func, place, stmt.position, self.survey.horizons[&value])
+                    {
                         return None;
                     }
                     requires.extend(self.undo_later(site, place));
@@ -259,7 +269,12 @@ impl Planner<'_> {
 
     fn undo(&self, site: &Site) -> Option<(u64, Vec<Choice>)> {
         let (stmt, is_private) = (site.stmt, self.memory.is_private(site.stmt.class));
-        if stmt.op != Op::Store || self.options.is_split || (self.options.is_nested && !is_private) {
+        if stmt.op.synchronises() {
+            return Some((0, Vec::new()));
+        }
+        // Neither an outer hook nor a thread can put the caller's final values back.
+        let may_restore = !self.options.is_nested && !self.survey.concurrent.contains(&site.func);
+        if stmt.op != Op::Store || self.options.is_split || !(is_private || may_restore) {
             return None;
         }
         let bytes = self.values.ty(stmt.args[1]).bytes() as u64;

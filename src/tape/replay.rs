@@ -8,7 +8,7 @@ use super::layout::Record;
 use super::survey::{Definition, Survey};
 use crate::analysis::poly::Polys;
 use crate::ir::*;
-use crate::runtime::Routine;
+use crate::runtime::{Routine, Team};
 
 pub struct Replay<'a> {
     tape: &'a Tape<'a>,
@@ -152,6 +152,15 @@ impl Replay<'_> {
 
     pub fn leave_loop(&mut self) {
         self.open.pop();
+    }
+
+    /// Makes the threads meet as they did in the first sweep, and pass its sections in that order or the opposite one.
+    pub fn synchronise(&mut self, stmt: &Stmt) {
+        let b = self.b;
+        let Some(ticket) = stmt.results.first().map(|&ticket| self.primal(ticket)) else { return b.push(stmt.clone()) };
+        let is_start = (stmt.op == Op::Runtime(Routine::Team(Team::Enter))) == self.is_forward;
+        let step = if is_start { Team::Await } else { Team::Pass };
+        b.emit(Op::Runtime(Routine::Team(step)), &[ticket, b.bool(self.is_forward)], &[]);
     }
 
     /// Puts back what a primal statement overwrote, if the plan says to.

@@ -2,7 +2,9 @@
 
 use cranelift_entity::SecondaryMap;
 
+use crate::analysis::teams;
 use crate::ir::*;
+use crate::runtime::{Routine, Team};
 
 pub struct Site<'a> {
     pub stmt: &'a Stmt,
@@ -46,6 +48,11 @@ pub struct Survey<'a> {
     pub horizons: Map<Value, u32>,
     /// One bit for each loop around a value, set if it may differ between that loop's iterations.
     variations: Map<Value, u64>,
+    pub concurrent: Set<Func>,
+    /// The positions in each function at which a thread may wait for others.
+    pub waits: SecondaryMap<Func, Vec<u32>>,
+    /// The places that are written in sections, which threads enter in any order.
+    pub contended: Set<Place>,
 }
 
 impl<'a> Survey<'a> {
@@ -59,6 +66,7 @@ impl<'a> Survey<'a> {
             survey.find_horizons(&program.values, &function.body, &mut Vec::new());
         }
         survey.find_variations();
+        survey.find_waits(program);
         survey
     }
 
@@ -143,6 +151,24 @@ impl<'a> Survey<'a> {
             }
             stmt.regions.iter().for_each(|inner| self.locate(values, func, inner, Some(position), level + 1));
             self.sites[position as usize - 1].end = self.sites.len() as u32;
+        }
+    }
+
+    fn find_waits(&mut self, program: &Program) {
+        let (waiting, mut sections) = (teams::waiting(program), 0);
+        self.concurrent = teams::concurrent(program);
+        for &Site { stmt, func, .. } in &self.sites {
+            if stmt.op.synchronises() || stmt.callee().is_some_and(|callee| waiting.contains(&callee)) {
+                self.waits[func].push(stmt.position);
+            }
+            match stmt.op {
+                Op::Runtime(Routine::Team(Team::Enter)) => sections += 1,
+                Op::Runtime(Routine::Team(Team::Leave)) => sections -= 1,
+                op if sections != 0 && op.writes() => {
+                    self.contended.extend(stmt.places.iter().flat_map(|it| it.iter()))
+                }
+                _ => {}
+            }
         }
     }
 

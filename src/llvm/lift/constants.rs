@@ -53,6 +53,7 @@ impl Tables<'_> {
         }
         Global {
             is_inactive: marks(INACTIVE).is_some(),
+            is_thread_local: symbol.is_variable() && symbol.is_thread_local(),
             shadow,
             name: symbol.name(),
             bytes: ty.map(|ty| self.module.size_of(ty) as u64).filter(|&bytes| bytes > 0),

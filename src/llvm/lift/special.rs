@@ -11,7 +11,7 @@ use crate::library::{Effects, Reach};
 use crate::llvm::adapters::adapt;
 use crate::llvm::rules::{self, INACTIVE, MATH};
 use crate::llvm::usage::Usage;
-use crate::llvm::{Val, hinted_type};
+use crate::llvm::{Val, hinted_type, openmp};
 
 impl Lifter<'_, '_> {
     pub(super) fn special_call(&mut self, call: Val, callee: Val, args: &[Value]) -> Option<Vec<Value>> {
@@ -26,6 +26,10 @@ impl Lifter<'_, '_> {
             _ if self.is_stopping => None,
             _ if call.label(INACTIVE).is_some() => Some(self.inactive(call, callee)),
             _ if callee.is_assembly() => None,
+            _ if let Some(construct) = openmp::unsupported(callee) => {
+                self.tables.faults.push(Problem::OpenMp(construct).at(self.b.origin.get()));
+                None
+            }
             _ if !callee.is_function() => self.dispatch(call, callee, args),
             _ => self.with_rule(call, callee).or_else(|| self.like_math(call, callee, args)),
         }

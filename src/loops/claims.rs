@@ -1,0 +1,165 @@
+//! Keeps the threads of a reverse sweep from losing each other's updates of shared derivatives.
+//!
+//! A thread claims the addresses that a strip of its loop adds to, and then adds with plain, vectorised code. What every
+//! iteration adds to goes to a private buffer first. Only addresses that cannot be foreseen take atomic updates.
+
+use super::dependence::accesses;
+use super::hull::{Hull, by_base, hulls};
+use super::strips::in_strips;
+use crate::analysis::places::Places;
+use crate::analysis::poly::{Poly, Polys};
+use crate::ir::*;
+use crate::runtime::{Routine, Team, claim_field};
+
+/// The threads keep step, so they are seldom in neighbouring strips at once.
+const STRIPS: i64 = 4;
+
+pub struct Claimer<'a> {
+    pub b: &'a Builder<'a>,
+    pub places: &'a mut Places,
+    /// The places of derivatives that each thread has to itself.
+    pub own: Set<Place>,
+}
+
+impl<'a> Claimer<'a> {
+    fn is_shared(&self, stmt: &Stmt) -> bool {
+        stmt.op == Op::Accumulate && stmt.place().is_none_or(|place| !self.own.contains(&place))
+    }
+
+    pub fn region(&mut self, nest: Nest, region: Region) -> Region {
+        self.b.region(nest, region.params, || {
+            region.body.into_iter().for_each(|stmt| self.stmt(stmt));
+            region.yields
+        })
+    }
+
+    fn stmt(&mut self, mut stmt: Stmt) {
+        let b = self.b;
+        let has = |test: &dyn Fn(&Stmt) -> bool| test(&stmt) || stmt.regions.iter().any(|inner| inner.any(&test));
+        if !has(&|it| self.is_shared(it)) {
+            return b.push(stmt);
+        }
+        // A thread that holds a claim must not wait for anything else.
+        let may_wait = has(&|it| it.op.synchronises() || it.callee().is_some());
+        let found = hulls(b, &stmt, &|it| self.is_shared(it));
+        let is_foreseen = found.iter().all(|(_, hull)| hull.is_some());
+        if may_wait || stmt.op == Op::If || !is_foreseen && self.has_foreseen_parts(&stmt) {
+            let nest = Nest::of(stmt.op);
+            stmt.regions = stmt.regions.into_iter().map(|inner| self.region(nest, inner)).collect();
+            b.push(stmt);
+        } else if !is_foreseen {
+            let mut alone = Region { body: vec![stmt], ..Region::default() };
+            alone.walk_returning(&mut |it| {
+                it.op = if self.is_shared(it) { Op::AccumulateAtomically } else { it.op };
+                it.pace = Pace::Usual;
+            });
+            self.claiming(&[], || alone.body.into_iter().for_each(|it| b.push(it)));
+        } else if stmt.op == Op::For {
+            self.foreseen_loop(stmt);
+        } else {
+            let ranges = by_base(b, &found.iter().flat_map(|(_, hull)| hull).collect::<Vec<_>>());
+            self.claiming(&ranges, || b.push(stmt.clone()));
+        }
+    }
+
+    /// Whether this is a loop over chunks, or one whose inner loops are worth a claim each.
+    fn has_foreseen_parts(&self, stmt: &Stmt) -> bool {
+        let mut is_foreseen = stmt.regions[0].any(&|inner| inner.op == Op::For);
+        stmt.regions[0].walk(&mut |inner| {
+            let is_innermost = super::is_innermost(inner) || inner.op == Op::While;
+            is_foreseen &=
+                !is_innermost || hulls(self.b, inner, &|it| self.is_shared(it)).iter().all(|(_, hull)| hull.is_some());
+        });
+        is_foreseen
+    }
+
+    fn claiming<T>(&self, ranges: &[[Expr; 2]], emit: impl FnOnce() -> T) -> T {
+        let b = self.b;
+        let claim = b.at_level(0, || b.allocate(Storage::Stack, b.index(claim_field(2 * ranges.len() + 1))));
+        let fields = [b.index(ranges.len() as i64)].into_iter().chain(ranges.iter().flatten().map(|end| end.value));
+        fields.enumerate().for_each(|(index, value)| b.store(b.field(claim, claim_field(index)), value));
+        b.emit(Op::Runtime(Routine::Team(Team::Claim)), &[claim], &[]);
+        let result = emit();
+        b.emit(Op::Runtime(Routine::Team(Team::Unclaim)), &[claim], &[]);
+        result
+    }
+
+    fn foreseen_loop(&mut self, mut stmt: Stmt) {
+        let (b, buffers) = (self.b, self.privatise(&mut stmt));
+        let ends = in_strips(b, &stmt, (b.expr(stmt.args[0]) - 1) / STRIPS + 1, |strip, carried| {
+            let mut alone = b.branch(|| strip.run(&stmt.regions[0], carried, |_, _| ()));
+            let mut nest = alone.body.pop().expect("the strip ends with its loop");
+            nest.pace = stmt.pace;
+            alone.body.into_iter().for_each(|it| b.push(it));
+            let found = hulls(b, &nest, &|it| self.is_shared(it));
+            let ranges = by_base(
+                b,
+                &found.iter().map(|(_, hull)| hull.as_ref().expect("so was the loop's")).collect::<Vec<_>>(),
+            );
+            match ranges.is_empty() {
+                true => b.push(nest),
+                false => self.claiming(&ranges, || b.push(nest)),
+            }
+            alone.yields
+        });
+        stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
+        buffers.into_iter().for_each(|buffer| self.merge(buffer));
+    }
+
+    /// Gives a buffer to each array that all the iterations of `stmt` add to, and that the loop does not otherwise touch.
+    fn privatise(&mut self, stmt: &mut Stmt) -> Vec<Buffer<'a>> {
+        let (b, touched) = (self.b, accesses(&stmt.regions[0]).unwrap_or_default());
+        let is_sink = |place| touched.get(&place).is_some_and(|all| all.iter().all(|it| it.op == Op::Accumulate));
+        let mut groups = indexmap::IndexMap::<(Value, Type), Vec<Hull>>::new();
+        for hull in hulls(b, stmt, &|it| self.is_shared(it)).into_iter().filter_map(|(_, hull)| hull) {
+            if hull.axes[0].0 == Poly::default() && hull.access.place().is_some_and(is_sink) {
+                groups.entry((hull.base, b.ty(hull.access.accessed()))).or_default().push(hull);
+            }
+        }
+        let (mut buffers, mut moves) = (Vec::new(), Map::default());
+        for ((base, ty), group) in groups {
+            let [low, high] = by_base(b, &group.iter().collect::<Vec<_>>())[0];
+            let memory = b.expr(b.allocate(Storage::Heap(Heap::Malloc), (high - low).value));
+            crate::runtime::require_memory(memory, (high - low).value);
+            b.clear(memory.value, (high - low).value);
+            let place = self.places.fresh();
+            self.own.insert(place);
+            let skipped = low - b.cast(Cast::Bits, Type::INDEX, base);
+            moves.extend(group.iter().map(|hull| (hull.access.args[0], (base, memory.at(-skipped).value, place))));
+            buffers.push(Buffer { memory, target: b.expr(base).at(skipped), range: [low, high], ty });
+        }
+        let body = stmt.regions.remove(0);
+        stmt.regions.push(b.rewrite(Nest::Loop, body, &mut |b, inner| {
+            match moves.get(inner.args.first().unwrap_or(&stmt.args[0])).filter(|_| inner.op == Op::Accumulate) {
+                Some(&(base, moved, place)) => {
+                    let mut polys = Polys::new(b);
+                    let offset = polys.of(inner.args[0]).plus(-1, &polys.of(base)).emit(b);
+                    b.access(Op::Accumulate, b.offset(moved, offset.value), inner.args[1], Some(place));
+                }
+                None => b.push(inner),
+            }
+        }));
+        buffers
+    }
+
+    /// The gaps between the elements that were added to may hold anything, and stay as they are.
+    fn merge(&self, Buffer { memory, target, range, ty }: Buffer) {
+        let b = self.b;
+        b.fast.set(FastMath::DERIVATIVE);
+        self.claiming(&[range], || {
+            b.each(((range[1] - range[0]) / ty.bytes()).value, |index| {
+                let offset = b.expr(index) * ty.bytes();
+                let term = memory.at(offset).load(ty);
+                term.differs(0.0).then(|| b.access(Op::Accumulate, target.at(offset).value, term.value, None));
+            });
+        });
+        b.emit(Op::Free(Heap::Malloc), &[memory.value], &[]);
+    }
+}
+
+struct Buffer<'a> {
+    memory: Expr<'a>,
+    target: Expr<'a>,
+    range: [Expr<'a>; 2],
+    ty: Type,
+}

@@ -1,0 +1,336 @@
+//! Runs functions in OpenMP teams. Each thread has an arena of its own, and so a tape of its own.
+//!
+//! Threads take a numbered ticket for each section that they enter, and a second sweep admits them by those numbers.
+
+use super::arena::{self, CHILDREN, DEPTH, TEAM, TICKET};
+use super::{Caller, Support, each_node, push_node};
+use crate::ir::*;
+
+/// What the threads of a team do to keep out of each other's way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Team {
+    /// Comes before work that is shared between the threads.
+    Share,
+    Barrier,
+    /// Starts a section that one thread runs at a time, and returns its ticket.
+    Enter,
+    /// Ends it, and returns the same ticket.
+    Leave,
+    /// `[ticket, is_forward]`: waits for that section's turn in a second sweep.
+    Await,
+    /// `[ticket, is_forward]`: ends the turn.
+    Pass,
+    /// `[claim]`: waits until no other thread has claimed any of these addresses. See `claim_field`.
+    Claim,
+    /// `[claim]`
+    Unclaim,
+}
+
+// The fields of a team's record.
+const TICKETS: i64 = 0;
+const TURN: i64 = 8;
+const THREADS: i64 = 16;
+const MEMBERS: i64 = 24;
+const TEAM_BYTES: i64 = 32;
+
+// The fields of a member, after the pointer to the next: its thread's number, and its record or its arena.
+const NUMBER: i64 = 8;
+const PAYLOAD: i64 = 16;
+
+// What a fork hands to its threads: the forking thread's arena, the team's record, then the arguments and results.
+const PARENT: i64 = 0;
+const RECORD: i64 = 8;
+const VALUES: i64 = 16;
+
+/// The ticket of a section inside another, or outside any team.
+const NO_TICKET: i64 = -1;
+
+/// A claim has the pointer to the next, a count of ranges, and the start and end of each. With no ranges it stands for
+/// atomic updates of any address.
+pub fn claim_field(index: usize) -> i64 {
+    8 * (index as i64 + 1)
+}
+
+fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], results: &[Type]) -> Option<Expr<'a>> {
+    b.emit(Op::Library(name), args, results).first().map(|&result| b.expr(result))
+}
+
+fn query<'a>(b: &'a Builder<'a>, name: &'static str) -> Expr<'a> {
+    call(b, name, &[], &[Type::I32]).expect("it has a result").resize(Type::INDEX)
+}
+
+/// The source position and thread that libomp's routines start with.
+fn context(b: &Builder) -> [Value; 2] {
+    let nowhere = b.constant(Type::Ptr, Constant::Static("ferrozyme.location", 24));
+    [nowhere, b.emit(Op::Library("__kmpc_global_thread_num"), &[nowhere], &[Type::I32])[0]]
+}
+
+/// There may be more threads than processors, so a thread that waits gives way.
+fn spin(b: &Builder, must_wait: impl Fn() -> Value) {
+    b.repeat_while(&[], |_| must_wait(), |_| Vec::from_iter(call(b, "sched_yield", &[], &[Type::I32]).and(None)));
+}
+
+fn set_lock<'a>(b: &'a Builder<'a>, name: &'static str, is_held: bool) -> Expr<'a> {
+    let lock = b.constant(Type::Ptr, Constant::Static(name, 8));
+    b.expr(b.emit(Op::Exchange, &[lock, b.index(is_held.into())], &[Type::INDEX])[0])
+}
+
+const SECTION_LOCK: &str = "ferrozyme.section";
+
+/// Emits `body` under the lock for the support code's own lists, which is never held for long.
+pub fn locked<T>(b: &Builder, body: impl FnOnce() -> T) -> T {
+    /// Giving way costs more than waiting this many times.
+    const PATIENCE: i64 = 64;
+    let is_taken = || set_lock(b, "ferrozyme.lock", true).differs(0).value;
+    b.repeat_while(
+        &[b.index(0)],
+        |_| is_taken(),
+        |tries| {
+            b.expr(tries[0]).greater(PATIENCE).then(|| _ = call(b, "sched_yield", &[], &[Type::I32]));
+            vec![(b.expr(tries[0]) + 1).value]
+        },
+    );
+    let result = body();
+    set_lock(b, "ferrozyme.lock", false);
+    result
+}
+
+/// The member of a list with that number, or null.
+fn member<'a>(head: Expr<'a>, number: Expr<'a>) -> Expr<'a> {
+    let b = head.builder;
+    let is_other = |node: &[Value]| {
+        let check = || vec![head.like(node[0]).at(NUMBER).load(Type::INDEX).differs(number).value];
+        b.either(head.like(node[0]).differs(0).value, check, || vec![b.bool(false)])[0]
+    };
+    head.like(b.repeat_while(&[head.load(Type::Ptr).value], is_other, |node| vec![b.load(Type::Ptr, node[0])])[0])
+}
+
+/// Where each of `values` goes in what a fork hands over, and the size of that.
+fn offsets(b: &Builder, values: &[Value]) -> (Vec<i64>, i64) {
+    let mut end = VALUES;
+    (
+        values
+            .iter()
+            .map(|&value| {
+                let start = end;
+                end += b.ty(value).bytes().max(16);
+                start
+            })
+            .collect(),
+        end,
+    )
+}
+
+/// Replaces a call of a team's function with a fork of `thread`, the function that each thread starts in.
+pub fn fork(caller: Caller, kind: Fork, thread: Func, stmt: &Stmt) {
+    let (b, arena) = (caller.arena.builder, caller.arena);
+    let (offsets, bytes) = offsets(b, &[&stmt.args[..], &stmt.results].concat());
+    let on_stack = |bytes| b.expr(b.at_level(0, || b.allocate(Storage::Stack, b.index(bytes))));
+    let team = match kind {
+        Fork::Second => b.expr(stmt.args[0]),
+        Fork::First if stmt.results.is_empty() => on_stack(TEAM_BYTES),
+        Fork::First => caller.allocate(b.expr(b.index(TEAM_BYTES))),
+    };
+    let pack = on_stack(bytes);
+    b.clear(pack.value, b.index(bytes));
+    pack.at(PARENT).store(arena);
+    pack.at(RECORD).store(team);
+    stmt.args.iter().zip(&offsets).for_each(|(&arg, &offset)| pack.at(offset).store(b.expr(arg)));
+
+    let ask_for = |threads: Expr| {
+        call(b, "__kmpc_push_num_threads", &[&context(b)[..], &[threads.resize(Type::I32).value]].concat(), &[]);
+    };
+    if kind == Fork::First {
+        b.clear(team.value, b.index(TEAM_BYTES));
+        b.expr(stmt.args[0]).equals(0).then(|| ask_for(b.expr(b.index(1))));
+    } else {
+        team.at(TURN).store(b.expr(b.index(0)));
+        ask_for(team.at(THREADS).load(Type::INDEX));
+    }
+    let entry = b.emit(Op::Address(thread), &[], &[Type::Ptr])[0];
+    call(b, "__kmpc_fork_call", &[context(b)[0], b.int(Type::I32, 1), entry, pack.value], &[]);
+    for (&result, &offset) in stmt.results.iter().zip(&offsets[stmt.args.len()..]) {
+        b.alias(result, if kind == Fork::First { team.value } else { pack.at(offset).load(b.ty(result)).value });
+    }
+}
+
+/// The function that libomp starts each thread in. `team` is `func`, and has its arena as its first parameter.
+pub fn thread(caller: Caller, func: Func, team: &Function) -> Function {
+    let b = caller.arena.builder;
+    let params = [(); 3].map(|()| b.fresh(Type::Ptr));
+    let body = b.region(Nest::Branch, params.to_vec(), || {
+        run_thread(caller, team.fork.expect("only teams have threads"), func, &team.body, b.expr(params[2]));
+        Vec::new()
+    });
+    Function { name: format!("{}.thread", team.name), body, origin: team.origin, ..Function::default() }
+}
+
+fn run_thread(caller: Caller, kind: Fork, func: Func, body: &Region, pack: Expr) {
+    let (b, parent) = (pack.builder, pack.at(PARENT).load(Type::Ptr));
+    let (team, number, threads) =
+        (pack.at(RECORD).load(Type::Ptr), query(b, "omp_get_thread_num"), query(b, "omp_get_num_threads"));
+    let create = || {
+        let child =
+            b.expr(b.emit(Op::Library("calloc"), &[b.index(1), b.index(PAYLOAD + arena::BYTES)], &[Type::Ptr])[0]);
+        arena::require_memory(child, b.index(PAYLOAD + arena::BYTES));
+        child.at(NUMBER).store(number);
+        push_node(parent.at(CHILDREN), child);
+        vec![child.value]
+    };
+    let child = locked(b, || {
+        let found = member(parent.at(CHILDREN), number);
+        b.either(found.equals(0).value, create, || vec![found.value])[0]
+    });
+    b.alias(caller.arena.value, b.field(child, PAYLOAD));
+    caller.arena.at(arena::ROOT).store(arena::root(parent));
+    // The tickets of a nested team are the outer team's.
+    let outer = parent.at(TEAM).load(Type::Ptr);
+    caller.arena.at(TEAM).store(outer.only_if(outer.differs(0), team));
+    caller.arena.at(DEPTH).store(parent.at(DEPTH).load(Type::INDEX));
+
+    let (offsets, _) = offsets(b, &[&body.params[1..], &body.yields].concat());
+    let load = |(&param, &offset): (&Value, &i64)| pack.at(offset).load(b.ty(param)).value;
+    let mut args: Vec<Value> = body.params[1..].iter().zip(&offsets).map(load).collect();
+    if kind == Fork::Second {
+        threads.differs(team.at(THREADS).load(Type::INDEX)).then(|| {
+            b.stop(
+                "ferrozyme: OpenMP gave the second sweep fewer threads than the first. Set OMP_DYNAMIC=false\n",
+                &[],
+            );
+        });
+        args[0] = member(team.at(MEMBERS), number).at(PAYLOAD).load(Type::Ptr).value;
+    }
+    let types: Vec<Type> = body.yields.iter().map(|&it| b.ty(it)).collect();
+    let results = b.emit(Op::Call(func), &[&[caller.arena.value], &args[..]].concat(), &types);
+    for (result, &offset) in results.into_iter().map(|it| b.expr(it)).zip(&offsets[args.len()..]) {
+        if kind == Fork::Second {
+            locked(b, || pack.at(offset).store(pack.at(offset).load(result.ty()) + result));
+            continue;
+        }
+        let own = caller.allocate(b.expr(b.index(PAYLOAD + 8)));
+        own.at(NUMBER).store(number);
+        own.at(PAYLOAD).store(result);
+        locked(b, || {
+            team.at(THREADS).store(threads);
+            push_node(team.at(MEMBERS), own);
+        });
+    }
+}
+
+/// The parameters and the body of the support function for a step.
+pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
+    match step {
+        Team::Share => (&[], share),
+        Team::Barrier => (&[], |caller, _| {
+            Vec::from_iter(
+                call(caller.arena.builder, "__kmpc_barrier", &context(caller.arena.builder), &[]).map(|it| it.value),
+            )
+        }),
+        Team::Enter => (&[], enter),
+        Team::Leave => (&[], leave),
+        Team::Await => (&[Type::INDEX, Type::BOOL], wait_for_turn),
+        Team::Pass => (&[Type::INDEX, Type::BOOL], pass),
+        Team::Claim => (&[Type::Ptr], claim),
+        Team::Unclaim => (&[Type::Ptr], unclaim),
+    }
+}
+
+fn share<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    const MESSAGE: &str = "ferrozyme: a reverse hook shares work with the threads of a parallel region around it. Move \
+                           that region into the differentiated procedure\n";
+    let b = caller.arena.builder;
+    let check = || query(b, "omp_get_num_threads").greater(1).then(|| b.stop(MESSAGE, &[]));
+    caller.arena.at(TEAM).load(Type::Ptr).equals(0).then(check);
+    Vec::new()
+}
+
+fn enter<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let (arena, b) = (caller.arena, caller.arena.builder);
+    let (depth, team) = (arena.at(DEPTH).load(Type::INDEX), arena.at(TEAM).load(Type::Ptr));
+    arena.at(DEPTH).store(depth + 1);
+    depth.equals(0).then(|| {
+        spin(b, || set_lock(b, SECTION_LOCK, true).differs(0).value);
+        arena.at(TICKET).store(depth.like(NO_TICKET));
+        team.differs(0).then(|| {
+            let ticket = team.at(TICKETS).load(Type::INDEX);
+            arena.at(TICKET).store(ticket);
+            team.at(TICKETS).store(ticket + 1);
+        });
+    });
+    vec![arena.at(TICKET).load(Type::INDEX).only_if(depth.equals(0), NO_TICKET).value]
+}
+
+fn leave<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let (arena, depth) = (caller.arena, caller.arena.at(DEPTH).load(Type::INDEX) - 1);
+    arena.at(DEPTH).store(depth);
+    depth.equals(0).then(|| _ = set_lock(arena.builder, SECTION_LOCK, false));
+    vec![arena.at(TICKET).load(Type::INDEX).only_if(depth.equals(0), NO_TICKET).value]
+}
+
+/// Calls `act` with the address of the team's turn, and the turn of a ticket.
+fn with_turn<'a>(caller: Caller<'a>, args: &[Expr<'a>], act: impl FnOnce(Expr<'a>, Expr<'a>)) -> Vec<Value> {
+    args[0].differs(NO_TICKET).then(|| {
+        let team = caller.arena.at(TEAM).load(Type::Ptr);
+        act(team.at(TURN), args[0].only_if(args[1], team.at(TICKETS).load(Type::INDEX) - 1 - args[0]));
+    });
+    Vec::new()
+}
+
+fn wait_for_turn<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let b = caller.arena.builder;
+    with_turn(caller, args, |current, own| spin(b, || locked(b, || current.load(Type::INDEX).differs(own).value)))
+}
+
+fn pass<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    with_turn(caller, args, |current, own| locked(own.builder, || current.store(own + 1)))
+}
+
+/// The claims of all threads are in one list.
+fn claims<'a>(b: &'a Builder<'a>) -> Expr<'a> {
+    b.expr(b.constant(Type::Ptr, Constant::Static("ferrozyme.claims", 8)))
+}
+
+fn claim<'a>(_: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (own, b) = (args[0], args[0].builder);
+    let count = |claim: Expr<'a>| claim.at(claim_field(0)).load(Type::INDEX);
+    let range = |claim: Expr<'a>, index: Value| {
+        [1, 2].map(|end| claim.at(b.expr(index) * 16).at(claim_field(end)).load(Type::INDEX))
+    };
+    let meets = |other: Expr<'a>| {
+        let is_mixed = count(own).equals(0).differs(count(other).equals(0));
+        b.repeat(count(own).value, &[is_mixed.value], |mine, found| {
+            b.repeat(count(other).value, found, |theirs, found| {
+                let ([start, end], [other_start, other_end]) = (range(own, mine), range(other, theirs));
+                vec![(start.less(other_end) & other_start.less(end) | found[0]).value]
+            })
+        })[0]
+    };
+    let is_blocked = || {
+        let has_more = |state: &[Value]| (b.expr(state[0]).differs(0) & !b.expr(state[1])).value;
+        let start = [claims(b).load(Type::Ptr).value, b.bool(false)];
+        let is_met =
+            b.repeat_while(&start, has_more, |state| vec![b.load(Type::Ptr, state[0]), meets(b.expr(state[0]))])[1];
+        (!b.expr(is_met)).then(|| push_node(claims(b), own));
+        is_met
+    };
+    spin(b, || locked(b, is_blocked));
+    Vec::new()
+}
+
+fn unclaim<'a>(_: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (own, b) = (args[0], args[0].builder);
+    locked(b, || {
+        let is_other = |link: &[Value]| b.expr(link[0]).load(Type::Ptr).differs(own).value;
+        let link = b.repeat_while(&[claims(b).value], is_other, |link| vec![b.load(Type::Ptr, link[0])])[0];
+        b.expr(link).store(own.load(Type::Ptr));
+    });
+    Vec::new()
+}
+
+/// Releases the arenas of the threads that worked for this one.
+pub fn release_children(caller: Caller) {
+    each_node(caller.arena.at(CHILDREN).load(Type::Ptr), |child| {
+        Caller { arena: child.at(PAYLOAD), ..caller }.call(Support::Release, &[], &[]);
+        child.builder.emit(Op::Free(Heap::Malloc), &[child.value], &[]);
+    });
+}

@@ -1,0 +1,74 @@
+// OpenMP as clang lowers it: values captured by copy, serialised regions, atomics, and stencils on several threads.
+// flags: -fopenmp
+#include "../../support/check.h"
+
+#include <omp.h>
+
+static void stencil(int n, double *x, int m, double *y) {
+  double rate = 0.1 * x[0];
+#pragma omp parallel num_threads(3) firstprivate(rate) if (n > 9)
+  for (int step = 0; step < 2; step++) {
+#pragma omp for
+    for (int i = 1; i < m - 1; i++) y[i] += rate * x[i] * (x[i - 1] + x[i + 1]);
+#pragma omp for schedule(dynamic, 4)
+    for (long i = 1; i < m - 1; i++) x[i] += rate * y[i - 1] * y[i + 1];
+  }
+}
+
+static void product(int n, double *x, int m, double *y) {
+  double total = y[0], least = 10;
+#pragma omp parallel for num_threads(4) reduction(+ : total) reduction(min : least)
+  for (int i = 1; i < m; i++) {
+    double row = 0;
+    for (int j = 0; j < n; j++) row += x[j] / (1 + i + j);
+    y[i] *= row;
+    total += row * y[i];
+    least = fmin(least, y[i]);
+  }
+  y[0] = total * least;
+}
+
+static void one_at_a_time(int n, double *x, int m, double *y) {
+  double seen;
+#pragma omp parallel num_threads(3)
+  {
+#pragma omp for schedule(guided) lastprivate(seen)
+    for (int i = 0; i < n; i++) {
+      seen = x[i] * x[i * i % n];
+#pragma omp atomic
+      y[i % 2] += seen;
+#pragma omp atomic
+      y[2] *= 1 + 0.01 * seen;
+#pragma omp critical
+      y[3] = y[3] * (1 - 0.02 * x[i]);
+    }
+#pragma omp sections
+    {
+#pragma omp section
+      y[4] *= y[0];
+#pragma omp section
+      y[5] = y[2] * seen;
+    }
+#pragma omp single nowait
+    y[0] = sin(y[5]);
+  }
+}
+
+static void nested(int n, double *x, int m, double *y) {
+#pragma omp parallel for num_threads(2)
+  for (int i = 0; i < 3; i++) {
+    double scale = x[i], sum = 0;
+#pragma omp parallel for num_threads(2) reduction(+ : sum)
+    for (int j = 0; j < n; j++) sum += scale * x[j];
+    y[i] *= sum;
+  }
+}
+
+int main(void) {
+  omp_set_max_active_levels(2);
+  CHECK(stencil);
+  CHECK(product);
+  CHECK(one_at_a_time);
+  CHECK(nested);
+  puts("PASS");
+}
