@@ -139,6 +139,5 @@ pub fn describe(primal: Val, index: usize) -> String {
 
 /// Optimisation leaves no types, but flang's tags survive it.
 fn reads_descriptor(user: Val) -> bool {
-    let kind = || user.metadata("tbaa")?.get(1)?.operands().first()?.as_metadata_text();
-    user.is(Opcode::LLVMLoad) && kind().is_some_and(|name| name == "descriptor member")
+    user.is(Opcode::LLVMLoad) && user.alias_tag().is_some_and(|name| name == "descriptor member")
 }

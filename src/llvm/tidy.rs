@@ -16,6 +16,8 @@ pub const OWNER: &str = "ferrozyme.owner";
 
 /// Labels a call whose exceptions the original code may catch.
 pub const CAUGHT: &str = "ferrozyme_caught";
+/// On a block copy or fill, the alias tag that it had.
+pub const BLOCK_TAG: &str = "ferrozyme_block_tag";
 
 /// The lists that pair functions with their unoptimised twins, from the compile step of link-time optimisation.
 pub const PRISTINE: &str = "ferrozyme.pristine";
@@ -162,9 +164,10 @@ fn plain_copy(function: Val, source: Val) -> Val {
     let has_handlers = catches(copy);
     let owner = module.metadata_node(&[module.metadata_text(&function.name())]);
     for instruction in copy.instructions() {
-        if instruction.block_element().is_none() {
-            instruction.set_metadata("tbaa", None);
+        if let Some(tag) = instruction.alias_tag().filter(|_| instruction.is_call_of("llvm.mem")) {
+            instruction.set_label(BLOCK_TAG, &tag);
         }
+        instruction.set_metadata("tbaa", None);
         instruction.set_metadata(OWNER, Some(owner));
         if instruction.is(Opcode::LLVMInvoke) && has_handlers {
             instruction.set_label(CAUGHT, "");

@@ -10,7 +10,6 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMLinkage, LLVMValueKind as Kind};
 
 use super::{Module, Opcode, Ty, c_string, text};
-use crate::ir::{Precision, Type};
 
 /// Attribute positions. Parameters count from one.
 pub const FUNCTION: u32 = u32::MAX;
@@ -426,15 +425,9 @@ impl Val {
         (base, offset)
     }
 
-    /// The floats that clang's alias tag says that a block copy or fill covers.
-    pub fn block_element(self) -> Option<Type> {
-        let tag =
-            self.metadata("tbaa").filter(|_| self.callee().is_some_and(|it| it.name().starts_with("llvm.mem")))?;
-        match tag.get(1)?.operands().first()?.as_metadata_text()?.as_str() {
-            "double" => Some(Type::DOUBLE),
-            "float" => Some(Type::Float(Precision::Single)),
-            _ => None,
-        }
+    /// The name of the type in an access's alias tag.
+    pub fn alias_tag(self) -> Option<String> {
+        self.metadata("tbaa")?.get(1)?.operands().first()?.as_metadata_text()
     }
 
     /// What the source declared the memory at this pointer to be.

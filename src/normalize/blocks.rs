@@ -22,13 +22,17 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     if cells.len() < pointers.len() || length.as_constant() == Some(0) {
         return true;
     }
-    let typed = layouts.of_block(b, pointers, &length);
+    // Zeros that the program never looks at have no derivative, whatever their type.
+    let is_unseen = memory.classes[cells[0].class].fields.values().all(|field| field.is_unknown());
+    let zeros = || array_of(Type::Float(Precision::Single));
+    let is_clearing = stmt.op == Op::Fill && b.as_int(stmt.args[1]) == Some(0);
+    let typed = layouts.of_block(b, pointers, &length).or_else(|| (is_clearing && is_unseen).then(zeros));
     let mover = Mover { b, stmt, is_untyped: typed.is_none() };
     let can_be_union = |cell: &Cell| {
         !memory.sources(cell.class).contains(Sources::GIVEN)
             && (stmt.op == Op::Fill || layouts.has_only_doubles(cell.class))
     };
-    let word = || Layout { bytes: 8, runs: vec![Run { offset: 0, ty: Type::Ptr, count: 1 }], ..Layout::default() };
+    let word = || array_of(Type::Ptr);
     let Some(record) = typed.or_else(|| cells.iter().all(can_be_union).then(word)) else { return false };
     if record.runs.is_empty() {
         mover.plain(b.index(0), stmt.args[2]);
@@ -58,6 +62,10 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
         run(false);
     }
     true
+}
+
+fn array_of(ty: Type) -> Layout {
+    Layout { bytes: ty.bytes(), runs: vec![Run { offset: 0, ty, count: 1 }], ..Layout::default() }
 }
 
 /// If the sides of a copy are aligned differently, one is a packed buffer, and the block starts with a whole scalar.

@@ -1,15 +1,18 @@
 //! Lifts the calls that the user has said something about, and calls through pointers.
 
 use cranelift_entity::EntityRef;
+use num_integer::Integer;
 
 use super::Lifter;
 use super::calls::effects_of_call;
 use crate::analysis::classes::Sources;
+use crate::analysis::poly::Polys;
 use crate::error::Problem;
 use crate::ir::*;
 use crate::library::{Effects, Reach};
 use crate::llvm::adapters::adapt;
 use crate::llvm::rules::{self, INACTIVE, MATH};
+use crate::llvm::tidy::BLOCK_TAG;
 use crate::llvm::usage::Usage;
 use crate::llvm::{Val, hinted_type, openmp};
 
@@ -19,8 +22,8 @@ impl Lifter<'_, '_> {
             self.hint(*call.arguments().first()?, ty, call.function());
             return Some(call.ty().leaves().into_iter().map(|ty| self.b.zero(ty)).collect());
         }
-        if let Some(element) = call.block_element() {
-            self.declare(args[0], self.tables.module.ty(element));
+        if let Some(element) = self.block_element(call, args) {
+            self.declare(args[0], self.tables.module.ty(Type::Float(element)));
         }
         match callee {
             _ if self.is_stopping => None,
@@ -33,6 +36,21 @@ impl Lifter<'_, '_> {
             _ if !callee.is_function() => self.dispatch(call, callee, args),
             _ => self.with_rule(call, callee).or_else(|| self.like_math(call, callee, args)),
         }
+    }
+
+    /// The optimiser turns a loop that only copies into one call, which keeps the alias tag and alignment of its accesses.
+    fn block_element(&self, call: Val, args: &[Value]) -> Option<Precision> {
+        let tag = call.label(BLOCK_TAG)?;
+        let length = Polys::new(self.b).of(args[2]);
+        let alignment = [1, 2].into_iter().filter_map(|position| call.attribute_number(position, "align")).min();
+        // flang's tags name no type. But an element that is no larger than its alignment is a single scalar, and
+        // integers lose nothing by moving as floats.
+        let is_scalar = |bytes| {
+            let is_counted = length.as_constant().is_none() && length.granule().gcd(&length.constant_term()) == bytes;
+            tag.starts_with("dummy arg data") && is_counted && alignment == Some(bytes as u64)
+        };
+        let floats = [("double", 8, Precision::Double), ("float", 4, Precision::Single)];
+        floats.into_iter().find(|&(name, bytes, _)| tag == name || is_scalar(bytes)).map(|it| it.2)
     }
 
     /// Hints of several types about one object describe a record. Otherwise the object is an array.
