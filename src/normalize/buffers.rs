@@ -63,6 +63,10 @@ impl Hoister<'_> {
     fn take_release(&self, storage: Storage, pointer: Value, later: &mut [Stmt]) -> Option<Heap> {
         let b = self.b;
         let Storage::Heap(heap) = storage else {
+            // An inner derivative's tape outlives the block that it grows in.
+            if storage != Storage::Stack {
+                return None;
+            }
             let restores = |stmt: &Stmt| {
                 let is_restore = |it| matches!(&self.externals[it].callee, Callee::Named { symbol, .. } if symbol.starts_with("llvm.stackrestore"));
                 matches!(stmt.op, Op::Opaque(external) if is_restore(external))
