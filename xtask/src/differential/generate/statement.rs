@@ -342,7 +342,9 @@ impl Generator {
             return Some(vec![Statement::ClearSlice(target)]);
         }
         let array = self.pick(&scope.readable(ARRAYS));
-        Some(vec![Statement::CopySlice { source: self.slice_of(scope, array, target.trim), target }])
+        // Optimised IR may not say what a block copy moves. That is refused, unless an element is used as a real.
+        let typed_use = update(self.place_in(scope, target.array), Multiply, self.literal());
+        Some(vec![Statement::CopySlice { source: self.slice_of(scope, array, target.trim), target }, typed_use])
     }
 
     fn array_syntax(&mut self, scope: &Scope) -> Option<Block> {
