@@ -307,6 +307,15 @@ impl Solver<'_> {
                 let cell = self.cell(args[0]);
                 self.memory.classes.node_mut(cell).sources |= Sources::MEASURED;
             }
+            // A nested hook finds one hidden shadow again and again, so it joins the class of the memory that it is for.
+            Op::Runtime(Routine::Shadow) => {
+                self.opaque(stmt);
+                self.same(results[0], args[1]);
+            }
+            Op::Runtime(Routine::ShadowOfArray) => {
+                self.opaque(stmt);
+                self.access(args[1], results[0]);
+            }
             Op::Opaque(_) | Op::Runtime(_) | Op::Library(_) => self.opaque(stmt),
             Op::If => stmt.regions.iter().for_each(|region| self.same_all(results, &region.yields)),
             Op::For | Op::While => {
