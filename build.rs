@@ -1,5 +1,6 @@
-//! Compiles the C++ shim against the LLVM that `LLVM_CONFIG` names, and links to that LLVM.
+//! Compiles the C++ shim and the Fortran drivers with the LLVM that `LLVM_CONFIG` names, and links to that LLVM.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 fn llvm_config(arguments: &[&str]) -> String {
@@ -10,7 +11,25 @@ fn llvm_config(arguments: &[&str]) -> String {
     String::from_utf8_lossy(&output.stdout).trim().into()
 }
 
+/// The bitcode that `hooks/drivers.rs` holds. It is empty for an LLVM without flang.
+fn compile_drivers() {
+    let (bin, out) = (PathBuf::from(llvm_config(&["--bindir"])), PathBuf::from(std::env::var_os("OUT_DIR").unwrap()));
+    println!("cargo::rerun-if-changed=fortran");
+    let Some(flang) = ["flang", "flang-new"].map(|name| bin.join(name)).into_iter().find(|it| it.exists()) else {
+        println!("cargo::rerun-if-changed={}", bin.display());
+        return std::fs::write(out.join("ferrozyme.bc"), []).unwrap();
+    };
+    // From -O1 flang writes array operations as loops. Position independence is for the user's module to say.
+    for file in ["enzyme.f90", "ferrozyme.f90"] {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("fortran").join(file);
+        let mut compiler = Command::new(&flang);
+        let status = compiler.current_dir(&out).args(["-O1", "-fno-pic", "-c", "-emit-llvm"]).arg(source).status();
+        assert!(status.is_ok_and(|it| it.success()), "{compiler:?} failed");
+    }
+}
+
 fn main() {
+    compile_drivers();
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     println!("cargo::rerun-if-changed=src/plugin/shim.cpp");
     println!("cargo::rustc-check-cfg=cfg(llvm_before_22)");

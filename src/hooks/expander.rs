@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::kinds::Hook;
 use super::request::Request;
-use super::{describe_panic, grammar, hook_calls, plain, site, twins};
+use super::{describe_panic, drivers, grammar, hook_calls, plain, site, twins};
 use crate::analysis::Interface;
 use crate::autodiff::{self, Half, Mode};
 use crate::error::Fault;
@@ -20,6 +20,7 @@ use crate::tape;
 /// Replaces every hook call. Returns the errors, and a call that failed.
 pub fn expand_all(module: Module, options: &Options) -> (Vec<String>, Option<Val>) {
     let expander = Expander { options, errors: RefCell::default(), derivatives: RefCell::default() };
+    expander.expand_drivers(hook_calls(module));
     // The size of a tape can be an operand of another hook.
     let sizes = hook_calls(module).into_iter().filter(|&call| Hook::of_call(call) == Some(Hook::TapeSize));
     sizes.for_each(|call| expander.expand_plain(call, false));
@@ -71,13 +72,28 @@ impl Expander<'_> {
     /// How messages about a hook call start.
     fn heading(call: Val) -> String {
         let name = call.callee().and_then(Hook::named).map_or("", |(name, _)| name);
-        format!("{name} {}in `{}`", place(call.location()), demangle(&call.function().name()))
+        let own = || format!("{name} {}in `{}`", place(call.location()), demangle(&call.function().name()));
+        call.label(drivers::HEADING).unwrap_or_else(own)
     }
 
     fn expand_plain(&self, call: Val, is_differentiated: bool) {
         let (heading, hook) = (Self::heading(call), Hook::of_call(call).expect("only hook calls are expanded"));
         let outcome = plain::expand(call, hook, is_differentiated);
         self.errors.borrow_mut().extend(outcome.err().map(|problem| format!("{heading}: {problem}")));
+    }
+
+    /// Puts calls of the other hooks in place of those among `calls` that are of the Fortran module `ferrozyme`.
+    fn expand_drivers(&self, mut calls: Vec<Val>) {
+        calls.retain(|&call| Hook::of_call(call) == Some(Hook::Driver));
+        let callers: IndexSet<Val> = calls.iter().map(|call| call.function()).collect();
+        for call in calls {
+            let heading = Self::heading(call);
+            if let Err(problem) = drivers::expand(call, &heading) {
+                self.errors.borrow_mut().insert(format!("{heading}: {problem}"));
+                call.erase();
+            }
+        }
+        callers.into_iter().for_each(drivers::choose_lanes);
     }
 
     /// Makes the derivative that a hook call asks for, or notes why it cannot be made.
@@ -122,7 +138,9 @@ impl Expander<'_> {
         copies.scratch.extend(caller);
         let root = caller.unwrap_or(primal);
         copies.prepare(root, self);
-        if self.errors.borrow().len() > known_errors {
+        // An inner hook has failed, now or for an earlier call, and has said why.
+        let has_hook = |copy: Val| copy.instructions().into_iter().any(|it| self::mode(it).is_some());
+        if self.errors.borrow().len() > known_errors || known_errors > 0 && copies.get(root).is_some_and(has_hook) {
             return Err(Vec::new());
         }
         let policy = Policy { mode, are_declarations_inactive: options.are_declarations_inactive };
@@ -178,6 +196,7 @@ impl Host for Expander<'_> {
         let calls =
             || copy.instructions().into_iter().filter(|&it| Hook::of_call(it).is_some_and(|it| it != Hook::TypeHint));
         let count = calls().count();
+        self.expand_drivers(calls().collect());
         calls().filter(|&call| mode(call).is_none()).for_each(|call| self.expand_plain(call, true));
         replace_all(calls().filter_map(|call| self.derive(call, copies, true)).collect());
         calls().count() < count

@@ -94,13 +94,18 @@ fn take(operands: &mut VecDeque<Val>, missing: &str) -> Result<Val, String> {
     }
 }
 
+pub fn require_body(primal: Val) -> Result<(), String> {
+    if primal.has_body() || rules::has_given_derivative(primal) {
+        return Ok(());
+    }
+    let name = demangle(&primal.name());
+    Err(format!("`{name}` has no body in this file. If it is in another file, build both with -flto"))
+}
+
 pub fn parse(call: Val, mode: Mode) -> Result<Request, String> {
     let mut reader = Reader::open(call)?;
     let (primal, width) = (reader.primal, reader.width);
-    if !primal.has_body() && !rules::has_given_derivative(primal) {
-        let name = demangle(&primal.name());
-        return Err(format!("`{name}` has no body in this file. If it is in another file, build both with -flto"));
-    }
+    require_body(primal)?;
     let shadows = reader.find("interleave").map(|at| reader.rest.split_off(at).split_off(1));
     let (arguments, flags, seeds, tape) = (Vec::new(), Flags::default(), Vec::new(), None);
     let mut request = Request { call, mode, primal, width, arguments, result: Activity::Const, flags, seeds, tape };

@@ -7,6 +7,8 @@ use crate::llvm::{Val, hinted_type};
 pub enum Hook {
     Derivative(Mode),
     Batch,
+    /// A procedure of the Fortran module `ferrozyme`.
+    Driver,
     TapeSize,
     VirtualReverse,
     Iterations,
@@ -39,13 +41,24 @@ const NAMES: [(&str, Hook); 20] = [
     ("__enzyme_observe", Hook::Unsupported),
 ];
 
+/// The symbol of a driver is `_QMferrozyme_real64Pdo_gradient`, or the like.
+const DRIVERS: [&str; 7] = ["gradient", "jacobian", "jvp", "vjp", "hessian", "hessian_vector", "check_gradient"];
+
+fn driver(symbol: &str) -> Option<(&'static str, Hook)> {
+    let (_, name) = symbol.strip_prefix("_QMferrozyme_real")?.split_once("Pdo_")?;
+    DRIVERS.into_iter().find(|&it| it == name).map(|name| (name, Hook::Driver))
+}
+
 impl Hook {
     /// The hook that `function` is, and its name.
     pub fn named(function: Val) -> Option<(&'static str, Hook)> {
         let symbol = (function.is_function() && function.is_declaration()).then(|| function.name())?;
         let is_iter = (symbol == "__enzyme_iter").then_some(("__enzyme_iter", Hook::Iterations));
         let hint = || hinted_type(function).map(|_| ("a type hint", Hook::TypeHint));
-        is_iter.or_else(|| NAMES.into_iter().find(|(name, _)| symbol.contains(name))).or_else(hint)
+        is_iter
+            .or_else(|| NAMES.into_iter().find(|(name, _)| symbol.contains(name)))
+            .or_else(|| driver(&symbol))
+            .or_else(hint)
     }
 
     pub fn of(function: Val) -> Option<Hook> {
@@ -58,7 +71,7 @@ impl Hook {
 
     /// Whether its first operand is a function, which must be known.
     pub fn has_primal(self) -> bool {
-        matches!(self, Hook::Derivative(_) | Hook::Batch)
+        matches!(self, Hook::Derivative(_) | Hook::Batch | Hook::Driver)
     }
 }
 

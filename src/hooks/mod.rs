@@ -1,6 +1,7 @@
 //! Finds the calls of Enzyme's hooks, and replaces each with a call of a derivative.
 
 mod convert;
+mod drivers;
 mod expander;
 mod grammar;
 mod kinds;
@@ -47,6 +48,7 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
                 (errors, place) = expander::expand_all(module, options);
             }
             twins::discard(module);
+            drivers::discard(module);
             markers::retire(module);
             crate::llvm::trampolines::drop_unused(module);
             let is_spent = |&function: &Val| Hook::of(function).is_some() && function.users().is_empty();
@@ -74,7 +76,7 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
 fn hook_calls(module: Module) -> Vec<Val> {
     let twins: Set<Val> = twins::all(module).into_iter().collect();
     let calls = module.functions().into_iter().filter(|&function| Hook::of(function).is_some()).flat_map(Val::calls);
-    calls.filter(|call| !twins.contains(&call.function())).collect()
+    calls.filter(|call| !twins.contains(&call.function()) && !drivers::is_inner(call.function())).collect()
 }
 
 pub fn describe_panic(panic: &dyn Any) -> String {

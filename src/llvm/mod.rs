@@ -3,6 +3,7 @@
 mod adapters;
 mod dispatch;
 mod emitter;
+mod import;
 pub mod intel;
 mod layout;
 mod lift;

@@ -25,7 +25,7 @@ pub fn is_registered(function: Val) -> bool {
         || has_rule(function)
 }
 
-fn has_rule(function: Val) -> bool {
+pub fn has_rule(function: Val) -> bool {
     [AUGMENT, DERIVATIVE].iter().any(|name| routine(function, name).is_some())
 }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
-use super::{Block, Emitter, FUNCTION, Opcode, Val, dispatch, rules};
+use super::{Block, FUNCTION, Opcode, Val, dispatch, rules};
 use crate::ir::{Map, Set};
 use crate::library::{Callee, Effects};
 
@@ -212,17 +212,8 @@ fn bypass_trampolines(function: Val) -> bool {
         function.instructions().into_iter().filter_map(|it| Some((it, it.trampoline()?))).collect();
     let mut has_changed = false;
     for (address, (target, frame)) in addresses {
-        let position = (0..target.params().len()).find(|&index| target.has_attribute(index as u32 + 1, "nest"));
         for call in address.calls() {
-            let mut args = call.arguments();
-            args.insert(position.unwrap_or(args.len()).min(args.len()), frame);
-            if args.iter().map(|arg| arg.ty()).eq(target.params().iter().map(|param| param.ty())) {
-                let direct = Emitter::before(call).call(target, &args);
-                direct.adopt_convention(target);
-                call.replace_with(direct);
-                call.erase();
-                has_changed = true;
-            }
+            has_changed |= super::trampolines::call_directly(call, target, frame);
         }
     }
     super::trampolines::drop_unused(function.module());

@@ -3,13 +3,29 @@
 use super::{Emitter, Module, Opcode, Val};
 use crate::ir::Type;
 
+/// Makes `call` one of `target`, which gets `frame` if it has a host. Returns whether their types allowed that.
+pub fn call_directly(call: Val, target: Val, frame: Val) -> bool {
+    let mut args = call.arguments();
+    if let Some(position) = (0..target.params().len()).find(|&index| target.has_attribute(index as u32 + 1, "nest")) {
+        args.insert(position.min(args.len()), frame);
+    }
+    let ty = call.ty().returning(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>(), false);
+    if ty == target.value_type() {
+        let direct = Emitter::before(call).call(target, &args);
+        direct.adopt_convention(target);
+        call.replace_with(direct);
+        call.erase();
+    }
+    ty == target.value_type()
+}
+
 /// A trampoline needs an executable stack, so one that only a hook or a bypassed call used must go.
 pub fn drop_unused(module: Module) {
     let addresses = module.function("llvm.adjust.trampoline").into_iter().flat_map(Val::calls);
-    for address in addresses.filter(|address| address.users().is_empty()) {
-        let memory = address.operand(0);
-        address.erase();
-        if let [init] = memory.users()[..] {
+    addresses.filter(|address| address.users().is_empty()).for_each(Val::erase);
+    for init in module.function("llvm.init.trampoline").into_iter().flat_map(Val::calls) {
+        let is_idle = |user: &Val| user.is_call_of("llvm.init.trampoline") || user.is_call_of("llvm.lifetime");
+        if init.operand(0).is(Opcode::LLVMAlloca) && init.operand(0).users().iter().all(is_idle) {
             init.erase();
         }
     }
