@@ -12,6 +12,7 @@
 mod docs;
 mod examples;
 mod generated;
+mod installs;
 mod pipelines;
 mod support;
 
@@ -61,6 +62,7 @@ fn main() -> Result<ExitCode> {
     let project = Project::locate()?;
     let mut trials = generated::trials();
     trials.extend(examples::trials());
+    trials.extend(installs::trials());
     trials.extend(pipelines::trials(&project)?);
     trials.extend(docs::trials(&project)?);
     let older = Guest::OLDER_LLVMS.into_iter().flat_map(|llvm| OLDER_SUITES.iter().map(move |it| (Some(llvm), it)));

@@ -1,5 +1,5 @@
-//! Builds of several files or steps. Each script under `tests/pipelines` runs in an empty folder, with LLVM's tools on
-//! its path and the helpers of `tests/support/pipeline.sh`, and must succeed.
+//! Builds of several files or steps. Each script under `tests/pipelines` runs in an empty folder, with LLVM's tools and
+//! `ferrozyme` on its path and the helpers of `tests/support/pipeline.sh`, and must succeed.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 use libtest_mimic::Trial;
 use tempfile::TempDir;
-use xtask::{CommandExt, Host, Project, files_under, with_timeout};
+use xtask::{CommandExt, Guest, Host, Project, files_under, with_timeout};
 
 use crate::support::{dist_tree, scratch, trial};
 
@@ -26,7 +26,9 @@ fn run(script: &Path) -> Result<()> {
     let mut bash = Command::new("bash");
     bash.args(["-euxo", "pipefail"]).arg(script).current_dir(&folder);
     let mut bash = with_timeout(&bash);
-    bash.env("PATH", format!("{}:{}", tree.toolchain.ask("--bindir")?, env::var("PATH")?));
+    bash.env("PATH", format!("{}:{}:{}", tree.root.join("bin").display(), tree.llvm_bin.display(), env::var("PATH")?));
+    bash.env("EXAMPLES", tree.project.root.join("examples")).env("PYTHON", tree.project.python());
+    bash.env("FPM", Guest::Fpm.folder(&tree.project).join("bin/fpm"));
     bash.env("BASH_ENV", tests.join("support/pipeline.sh")).env("TESTS", tests);
     bash.env("PLUGIN", tree.plugin(Host::Opt)).env("CONFIG", tree.flang_config());
     bash.env("MODULES", tree.fortran_modules()).read().map(drop)

@@ -1,4 +1,4 @@
-# For the scripts of tests/pipelines. They also get TESTS, PLUGIN, CONFIG and MODULES.
+# For the scripts of tests/pipelines. They also get TESTS, EXAMPLES, PLUGIN, CONFIG, MODULES, PYTHON and FPM.
 
 # Runs the program that was linked last.
 passes() { [ "$(./a.out)" = PASS ]; }

@@ -1,22 +1,15 @@
-//! The layout of the relocatable tree in `target/dist`, and the commands that build programs with it.
+//! The tree in `target/dist`, and the commands that build programs with it.
 
-use std::ffi::OsString;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ferrozyme_tree::Tree;
+
 use crate::{DEFAULT_LLVM_MAJOR, Language, Project, Source, Toolchain};
 
-/// A program that loads the plugin. Each knows it under a name of its own.
-#[derive(Clone, Copy)]
-pub enum Host {
-    Opt,
-    Flang,
-    Clang,
-    Lld,
-}
-
 pub struct DistTree {
-    pub root: PathBuf,
+    tree: Tree,
     /// Where cargo builds for this LLVM. Each version has its own, so that changing between them rebuilds nothing.
     pub target: PathBuf,
     /// The LLVM that the tree is built for.
@@ -30,58 +23,7 @@ impl DistTree {
             DEFAULT_LLVM_MAJOR => project.target.clone(),
             major => project.target.join(format!("llvm-{major}")),
         };
-        Self { root: target.join("dist"), target, toolchain, project: project.clone() }
-    }
-
-    pub fn plugin_name(&self, host: Host) -> String {
-        let prefix = match host {
-            Host::Opt => "LLVM",
-            Host::Flang => "Flang",
-            Host::Clang => "Clang",
-            Host::Lld => "LLD",
-        };
-        format!("{prefix}Enzyme-{}.so", self.toolchain.major)
-    }
-
-    pub fn plugin(&self, host: Host) -> PathBuf {
-        self.root.join("lib").join(self.plugin_name(host))
-    }
-
-    pub fn flang_config(&self) -> PathBuf {
-        self.plugin(Host::Flang).with_extension("cfg")
-    }
-
-    pub fn headers(&self) -> PathBuf {
-        self.root.join("include")
-    }
-
-    pub fn fortran_modules(&self) -> PathBuf {
-        self.headers().join("EnzymeFortran")
-    }
-
-    /// The flag that loads the plugin into `host`.
-    pub fn load_flag(&self, host: Host) -> OsString {
-        let mut flag = OsString::from(match host {
-            Host::Opt => "-load-pass-plugin=",
-            Host::Flang | Host::Clang => "-fpass-plugin=",
-            Host::Lld => "-Wl,--load-pass-plugin=",
-        });
-        flag.push(self.plugin(host));
-        flag
-    }
-
-    /// The flag that loads the plugin into the compiler of `language`.
-    pub fn compiler_flag(&self, language: Language) -> OsString {
-        self.load_flag(if language == Language::Fortran { Host::Flang } else { Host::Clang })
-    }
-
-    /// The flag that gives clang the attributes, macros and headers as well as the passes.
-    pub fn front_end_flag(&self) -> OsString {
-        OsString::from_iter(["-fplugin=".into(), self.plugin(Host::Clang).into_os_string()])
-    }
-
-    pub fn config_flag(&self) -> OsString {
-        OsString::from_iter(["--config=".into(), self.flang_config().into_os_string()])
+        Self { tree: Tree::new(target.join("dist"), &toolchain), target, toolchain, project: project.clone() }
     }
 
     /// Compiles `source` without the plugin. It runs in `folder`, where the program's own `.mod` files land.
@@ -99,5 +41,13 @@ impl DistTree {
         let mut linker = self.toolchain.command(source.language.driver());
         linker.arg(input).args(&source.flags).args(["-lm", "-o"]).arg(executable);
         linker
+    }
+}
+
+impl Deref for DistTree {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.tree
     }
 }

@@ -1,4 +1,4 @@
-//! The compilers that the tests run beside the chosen LLVM, and how to call them once they are installed.
+//! The compilers and build tools that the tests run beside the chosen LLVM, and how to call them once they are installed.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -17,10 +17,12 @@ pub enum Guest {
     LFortran,
     Ifx,
     Swift,
+    Fpm,
 }
 
 impl Guest {
-    pub const ALL: [Self; 6] = [Self::Llvm19, Self::Llvm20, Self::Llvm21, Self::LFortran, Self::Ifx, Self::Swift];
+    pub const ALL: [Self; 7] =
+        [Self::Llvm19, Self::Llvm20, Self::Llvm21, Self::LFortran, Self::Ifx, Self::Swift, Self::Fpm];
     pub const OLDER_LLVMS: [Self; 3] = [Self::Llvm19, Self::Llvm20, Self::Llvm21];
 
     pub fn name(self) -> &'static str {
@@ -31,6 +33,7 @@ impl Guest {
             Self::LFortran => "lfortran",
             Self::Ifx => "ifx",
             Self::Swift => "swift",
+            Self::Fpm => "fpm",
         }
     }
 
@@ -45,7 +48,7 @@ impl Guest {
 
     /// Whether it is tested without `--all-compilers`.
     pub fn is_routine(self) -> bool {
-        matches!(self, Self::Llvm19 | Self::LFortran)
+        matches!(self, Self::Llvm19 | Self::LFortran | Self::Fpm)
     }
 
     /// Where it is installed, unless the system's packages have it.
@@ -57,7 +60,7 @@ impl Guest {
         match self {
             Self::Llvm19 => Some("llvm-config-19".into()),
             Self::Llvm20 | Self::Llvm21 => Some(self.folder(project).join("bin/llvm-config").into()),
-            Self::LFortran | Self::Ifx | Self::Swift => None,
+            Self::LFortran | Self::Ifx | Self::Swift | Self::Fpm => None,
         }
     }
 

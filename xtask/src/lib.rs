@@ -4,18 +4,19 @@ pub mod differential;
 mod dist_tree;
 mod guest;
 mod mpi;
-mod process;
+mod package;
 mod project;
 mod route;
 mod source;
 pub mod stress;
-mod toolchain;
 
-pub use dist_tree::{DistTree, Host};
+pub use dist_tree::DistTree;
+pub use ferrozyme_tree::{
+    CommandExt, DEFAULT_LLVM_MAJOR, Host, Language, Tool, Toolchain, describe, has_crashed, with_timeout,
+};
 pub use guest::{ALL_COMPILERS, Guest};
 pub use mpi::{MPI_PACKAGES, mpiexec};
-pub use process::{CommandExt, describe, has_crashed, with_timeout};
+pub use package::package;
 pub use project::{Project, files_under};
 pub use route::Build;
-pub use source::{Language, Source};
-pub use toolchain::{DEFAULT_LLVM_MAJOR, Tool, Toolchain};
+pub use source::Source;

@@ -37,6 +37,8 @@ enum Task {
     },
     /// Build the relocatable tree in target/dist
     Dist,
+    /// Pack that tree into a tarball in target
+    Package,
     /// Measure the benchmark kernels against Enzyme
     Bench(bench::Options),
     /// Check the derivatives of random programs, and shrink those that fail
@@ -63,6 +65,10 @@ fn perform(task: Task) -> Result<()> {
             test::test(&project, all_compilers, &args)
         }
         Task::Dist => dist::dist(&project, setup::toolchain(&[])?).map(|tree| println!("{}", tree.root.display())),
+        Task::Package => {
+            let tree = dist::dist(&project, setup::toolchain(&[])?)?;
+            xtask::package(&tree).map(|tarball| println!("{}", tarball.display()))
+        }
         Task::Bench(options) => bench::bench(&project, &options),
         Task::Fuzz(options) => fuzz::fuzz(&project, &options),
     }

@@ -25,6 +25,11 @@ impl Project {
         Ok(Self { root, target })
     }
 
+    /// The interpreter of the virtual environment that the tasks fill.
+    pub fn python(&self) -> PathBuf {
+        self.target.join("python/bin/python")
+    }
+
     /// Cargo, run from the root and building into [`Self::target`].
     pub fn cargo(&self) -> Command {
         let mut cargo = Command::new("cargo");

@@ -32,6 +32,7 @@ pub fn guest(project: &Project, guest: Guest) -> Result<()> {
         Guest::Llvm20 => from_conda(&conda_llvm("20.1.8")),
         Guest::Llvm21 => from_conda(&conda_llvm("21.1.8")),
         Guest::LFortran => from_conda(&["lfortran=0.60.0".into()]),
+        Guest::Fpm => from_conda(&["fpm=0.13.0".into()]),
         Guest::Ifx => from_conda(&["ifx_impl_linux-64=2026.2.0".into()]),
         Guest::Swift => {
             debian(vec!["debootstrap".into(), "bubblewrap".into()])?;
@@ -43,8 +44,8 @@ pub fn guest(project: &Project, guest: Guest) -> Result<()> {
 fn llvm_packages(major: u32) -> Vec<String> {
     // Only one version of libomp can be installed.
     let openmp = (major == DEFAULT_LLVM_MAJOR).then_some("libomp-N-dev");
-    let packages = ["flang-N", "clang-N", "lld-N", "llvm-N-dev", "libclang-N-dev", "libclang-rt-N-dev"];
-    packages.into_iter().chain(openmp).map(|package| package.replace('N', &major.to_string())).collect()
+    let runtimes = ["libclang-rt-N-dev"].into_iter().chain(openmp).map(|name| name.replace('N', &major.to_string()));
+    ferrozyme_tree::build_packages(major).into_iter().chain(runtimes).collect()
 }
 
 fn conda_llvm(version: &str) -> [String; 3] {
@@ -78,12 +79,19 @@ fn install_once(folder: &Path, contents: &str, install: impl FnOnce() -> Result<
 }
 
 fn conda(folder: &Path, specs: &[String]) -> Result<()> {
+    Command::new("micromamba").arg("--version").read().with_context(|| {
+        format!(
+            "the tests need {} from conda-forge, and there is no micromamba on the PATH to fetch it. \
+             Install micromamba, which is one file, as its manual says, and run this again",
+            specs.join(" ")
+        )
+    })?;
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
     let mut micromamba = Command::new("micromamba");
     micromamba.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(folder).args(specs);
-    micromamba.run().context("this comes from conda-forge, which needs micromamba on the PATH")
+    micromamba.run()
 }
 
 /// Debian 12 has no Swift, so it gets a small Debian 13 of its own.
@@ -109,15 +117,15 @@ pub fn rust_linters(project: &Project) -> Result<()> {
 
 /// The interpreter of a virtual environment in the build folder that has `requirements`, each `name==version`.
 pub fn python(project: &Project, requirements: &[&str]) -> Result<PathBuf> {
-    let environment = project.target.join("python");
-    let python = environment.join("bin/python");
+    let python = project.python();
+    let environment = python.ancestors().nth(2).context("the interpreter has no environment")?;
     let pip = || {
         let mut pip = Command::new(&python);
         pip.args(["-m", "pip", "--disable-pip-version-check"]);
         pip
     };
     let installed = pip().arg("freeze").read().or_else(|_| {
-        let created = Command::new("python3").args(["-m", "venv", "--clear"]).arg(&environment).read();
+        let created = Command::new("python3").args(["-m", "venv", "--clear"]).arg(environment).read();
         created.context("Python 3 with its venv module is missing")
     })?;
     let missing: Vec<_> =

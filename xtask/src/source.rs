@@ -3,35 +3,9 @@
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use crate::Tool;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Language {
-    Fortran,
-    C,
-    Cxx,
-}
-
-impl Language {
-    fn of(path: &Path) -> Result<Self> {
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("f90" | "F90" | "f" | "F") => Ok(Self::Fortran),
-            Some("c") => Ok(Self::C),
-            Some("cpp" | "cc" | "cxx") => Ok(Self::Cxx),
-            _ => bail!("{} is not a Fortran, C or C++ source file", path.display()),
-        }
-    }
-
-    pub fn driver(self) -> Tool {
-        match self {
-            Self::Fortran => Tool::Flang,
-            Self::C => Tool::Clang,
-            Self::Cxx => Tool::ClangCxx,
-        }
-    }
-}
+use crate::Language;
 
 #[derive(Clone)]
 pub struct Source {
@@ -45,7 +19,8 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        let language = Language::of(path)?;
+        let language =
+            Language::of(path).with_context(|| format!("{} is not a Fortran, C or C++ source file", path.display()))?;
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         let header = header_of(&text);
         let flags = values(&header, "flags").collect::<Vec<_>>().join(" ");

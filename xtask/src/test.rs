@@ -8,12 +8,12 @@ use xtask::{ALL_COMPILERS, CommandExt, Guest, MPI_PACKAGES, Project, Toolchain, 
 
 use crate::{dist, setup};
 
-const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+/// The linters, and what the examples import.
+const PYTHON_PACKAGES: [&str; 4] = ["ruff==0.17.8", "mypy==2.5.0", "scipy==1.17.1", "scipy-stubs==1.17.1.5"];
 
 pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]) -> Result<()> {
-    let toolchain = setup::toolchain(
-        &[&[setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE], &MPI_PACKAGES[..]].concat(),
-    )?;
+    let packages = [setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE, "cmake", "make", "git"];
+    let toolchain = setup::toolchain(&[&packages[..], &MPI_PACKAGES].concat())?;
     lint_rust(project)?;
     lint_python(project)?;
     dist::dist(project, toolchain)?;
@@ -25,7 +25,8 @@ pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]
     }
     let mut cargo = project.cargo();
     cargo.envs(all_compilers.then_some((ALL_COMPILERS, "1")));
-    cargo.args(["test", "--release", "--workspace"]).args(cargo_test_args).run()
+    // The command's one feature would build the plugin again.
+    cargo.args(["test", "--release", "--workspace", "--no-default-features"]).args(cargo_test_args).run()
 }
 
 fn lint_rust(project: &Project) -> Result<()> {
@@ -42,7 +43,7 @@ fn lint_python(project: &Project) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    let python = setup::python(project, &PYTHON_LINTERS)?;
+    let python = setup::python(project, &PYTHON_PACKAGES)?;
     let linter = |args: &[&str]| {
         let mut linter = Command::new(&python);
         linter.current_dir(&project.root).arg("-m").args(args);

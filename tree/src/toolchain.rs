@@ -17,6 +17,7 @@ pub enum Tool {
     Flang,
     Clang,
     ClangCxx,
+    Lld,
     Opt,
     Llc,
     LlvmAr,
@@ -26,12 +27,13 @@ pub enum Tool {
 }
 
 impl Tool {
-    fn file_name(self, llvm_major: u32) -> &'static str {
+    pub fn file_name(self, llvm_major: u32) -> &'static str {
         match self {
             Self::Flang if llvm_major < 20 => "flang-new",
             Self::Flang => "flang",
             Self::Clang => "clang",
             Self::ClangCxx => "clang++",
+            Self::Lld => "ld.lld",
             Self::Opt => "opt",
             Self::Llc => "llc",
             Self::LlvmAr => "llvm-ar",
@@ -40,6 +42,24 @@ impl Tool {
             Self::LlvmStress => "llvm-stress",
         }
     }
+
+    /// The Debian package that has it.
+    pub fn package(self, llvm_major: u32) -> String {
+        let name = match self {
+            Self::Flang => "flang",
+            Self::Clang | Self::ClangCxx => "clang",
+            Self::Lld => "lld",
+            _ => "llvm",
+        };
+        format!("{name}-{llvm_major}")
+    }
+}
+
+/// The Debian packages that building the tree takes.
+pub fn build_packages(llvm_major: u32) -> Vec<String> {
+    let tools = [Tool::Flang, Tool::Clang, Tool::Lld].map(|tool| tool.package(llvm_major));
+    let headers = ["llvm", "libclang"].map(|name| format!("{name}-{llvm_major}-dev"));
+    tools.into_iter().chain(headers).chain(["g++".into()]).collect()
 }
 
 pub struct Toolchain {
@@ -47,7 +67,7 @@ pub struct Toolchain {
     pub major: u32,
     /// Its `llvm-config`.
     pub config: OsString,
-    bin: PathBuf,
+    pub bin: PathBuf,
 }
 
 impl Toolchain {
@@ -59,8 +79,10 @@ impl Toolchain {
     pub fn find() -> Result<Self> {
         Self::of(Self::chosen_config()).with_context(|| {
             format!(
-                "LLVM is missing: install LLVM {DEFAULT_LLVM_MAJOR} with its headers, flang, clang and lld, \
-                 and set LLVM_CONFIG to its llvm-config"
+                "LLVM is missing. On Debian or Ubuntu, run\n\n    sudo apt-get install {}\n\n\
+                 Elsewhere, install LLVM {DEFAULT_LLVM_MAJOR} with its headers, flang, clang and lld, \
+                 and set LLVM_CONFIG to its llvm-config",
+                build_packages(DEFAULT_LLVM_MAJOR).join(" ")
             )
         })
     }
