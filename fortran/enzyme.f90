@@ -31,5 +31,5 @@ module enzyme
   integer(c_int), public, bind(C) :: enzyme_primal_return, enzyme_noret
   integer(c_int), public, bind(C) :: enzyme_const_return, enzyme_active_return, enzyme_dup_return
   integer(c_int), public, bind(C) :: enzyme_tape, enzyme_allocated, enzyme_nofree, enzyme_not_overwritten
-  integer(c_int), public, bind(C) :: enzyme_runtime_activity, enzyme_strong_zero
+  integer(c_int), public, bind(C) :: enzyme_runtime_activity, enzyme_strong_zero, enzyme_budget
 end module enzyme

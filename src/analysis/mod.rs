@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod classes;
+pub mod hull;
 pub mod memory;
 pub mod places;
 pub mod poly;
@@ -20,6 +21,8 @@ pub struct Interface {
     pub width: usize,
     /// Whether a missing derivative stops the program when it is reached, rather than the build.
     pub fails_late: bool,
+    /// Whether the hook call says how much memory it may take.
+    pub has_budget: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -4,6 +4,7 @@ use crate::analysis::{Interface, Passed};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::library::fortran::checks;
+use crate::runtime::{Checkpoint, Routine};
 
 /// The positions of the parameters that are descriptors, or that the primal uses so. It needs the declarations that
 /// lifting leaves.
@@ -36,6 +37,12 @@ pub fn described(program: &Program, interface: &Interface, positions: &[usize]) 
     let lanes = active.flat_map(|it| std::iter::repeat_n(it, interface.width)).zip(&params[interface.params.len()..]);
     let descriptors = lanes.filter(|((index, _), _)| positions.contains(index));
     descriptors.map(|((index, _), &shadow)| Described(index + 1, params[index], shadow)).collect()
+}
+
+pub fn set_budget(program: &mut Program, budget: Value) {
+    let setting =
+        Builder::new(&program.values).stmt(Op::Runtime(Routine::Checkpoint(Checkpoint::SetBudget)), &[budget], &[]);
+    program.functions[Program::ROOT].body.body.insert(0, setting);
 }
 
 /// Puts the checks around the finished root. If it `is_whole`, a shadow with other strides is copied in and out.

@@ -85,9 +85,9 @@ pub fn differentiate(
             fusion::cut_into_strips(program);
         }
         tape::number(program);
-        let tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
+        let mut tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
         let fusions = if may_fuse { fusion::find(program, &tape, &places) } else { Map::default() };
-        program.functions = sweeps::split(program, &tape, &fusions, mode);
+        program.functions = sweeps::split(program, &mut tape, &fusions, mode);
         check(program, "splitting the sweeps");
     }
     program.rewrite(retrace::apply_maps);
@@ -95,6 +95,13 @@ pub fn differentiate(
     if !options.is_nested {
         loops::optimise(program, &mut places, &own);
         check(program, "optimising loops");
+    }
+    let given = interface.has_budget.then(|| program.values.fresh(Type::I32));
+    program.functions[Program::ROOT].body.params.extend(given);
+    let is_forced = options.checkpoints_always && mode == Mode::Reverse;
+    // Under an outer hook, it is that one's budget that counts.
+    if let Some(budget) = given.or(is_forced.then(|| program.values.zero(Type::I32))).filter(|_| !options.is_nested) {
+        entry::set_budget(program, budget);
     }
     entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);
     Ok(())

@@ -11,8 +11,10 @@ use crate::ir::*;
 use crate::tape::{Replay, Tape};
 
 /// Each function keeps its number for its first sweep, and the second sweeps follow. The root has what `mode` asks for.
-pub fn split(program: &Program, tape: &Tape, fusions: &Fusions, mode: Mode) -> PrimaryMap<Func, Function> {
+pub fn split(program: &Program, tape: &mut Tape, fusions: &Fusions, mode: Mode) -> PrimaryMap<Func, Function> {
     let has_second: IndexSet<Func> = program.functions.keys().skip(1).filter(|&func| tape.reverses(func)).collect();
+    let steps = tape.make_steps(program, program.functions.len() + has_second.len(), |at| !fusions.contains_key(&at));
+    let tape = &*tape;
     let is_forward = mode == Mode::Split(Half::Forward);
     let (mut functions, mut seconds) = (PrimaryMap::new(), Vec::new());
     for (func, function) in &program.functions {
@@ -25,12 +27,7 @@ pub fn split(program: &Program, tape: &Tape, fusions: &Fusions, mode: Mode) -> P
             false => transpose(second, tape.replay(b, func, frame, is_forward), body, &inputs),
         };
         let fuse = |stmt: &Stmt| fusions.get(&stmt.position).map(|it| it.emit(second, tape, stmt, &inputs)).is_some();
-        let first = |keeps_frame: bool| {
-            b.region(Nest::Branch, primals.clone(), || {
-                let (results, frame) = tape.record(b, func, body, &fuse);
-                results.into_iter().chain(keeps_frame.then_some(frame)).collect()
-            })
-        };
+        let first = |keeps_frame: bool| tape.first_sweep(b, func, body, keeps_frame);
         let frame = b.fresh(Type::Ptr);
         let body = match mode {
             _ if func != Program::ROOT => {
@@ -50,7 +47,7 @@ pub fn split(program: &Program, tape: &Tape, fusions: &Fusions, mode: Mode) -> P
         };
         functions.push(Function { name: function.name.clone(), body, ..*function });
     }
-    seconds.into_iter().for_each(|function| _ = functions.push(function));
+    seconds.into_iter().chain(steps).for_each(|function| _ = functions.push(function));
     functions
 }
 

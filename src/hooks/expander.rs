@@ -158,8 +158,13 @@ impl Expander<'_> {
         }
         self.print("primal", &lifted);
         let (stores_everything, is_replayed) = (options.stores_everything, keeps_tape);
-        let plan =
-            tape::Options { stores_everything, is_nested, is_split: matches!(mode, Mode::Split(_)), is_replayed };
+        let plan = tape::Options {
+            stores_everything,
+            checkpoints_always: options.checkpoints_always,
+            is_nested,
+            is_split: matches!(mode, Mode::Split(_)),
+            is_replayed,
+        };
         if let Err(faults) = autodiff::differentiate(&mut lifted.program, &order.interface, mode, plan) {
             return Err(describe(&lifted, primal, faults));
         }

@@ -108,7 +108,8 @@ pub fn parse(call: Val, mode: Mode) -> Result<Request, String> {
     require_body(primal)?;
     let shadows = reader.find("interleave").map(|at| reader.rest.split_off(at).split_off(1));
     let (arguments, flags, seeds, tape) = (Vec::new(), Flags::default(), Vec::new(), None);
-    let mut request = Request { call, mode, primal, width, arguments, result: Activity::Const, flags, seeds, tape };
+    let mut request =
+        Request { call, mode, primal, width, arguments, result: Activity::Const, flags, seeds, tape, budget: None };
     request.result = default_activity(primal.value_type().result(), request.is_forward());
     let mut parser = Parser { reader, request, shadows, previous: Activity::Dup };
     for (index, param) in primal.params().into_iter().enumerate() {
@@ -143,7 +144,7 @@ const ITEM_MARKERS: [&str; 7] = ["const", "dup", "dupnoneed", "out", "dupv", "du
 impl Parser {
     fn flags(&mut self) -> Result<(), String> {
         while let Some(name) = self.reader.marker(|name| markers::is_known(name) && !ITEM_MARKERS.contains(&name)) {
-            let Request { flags, result, tape, mode, .. } = &mut self.request;
+            let Request { flags, result, tape, budget, mode, .. } = &mut self.request;
             match &*name {
                 "primal_return" => flags.returns_primal = true,
                 "noret" => flags.omits_result = true,
@@ -156,6 +157,14 @@ impl Parser {
                 "tape" if matches!(mode, Mode::Split(_)) => {
                     let address = self.reader.value("enzyme_tape must be followed by an address")?;
                     *tape = Some(self.reader.tape_at(address)?);
+                }
+                "budget" if *mode == Mode::Reverse => {
+                    let given = self.reader.value("enzyme_budget must be followed by a whole number of mebibytes")?;
+                    *budget = Some(if given.ty().scalar() == Some(Type::Ptr) {
+                        Operand::Behind(given)
+                    } else {
+                        Operand::Value(given)
+                    });
                 }
                 "allocated" => match self.size(&name)? {
                     TAPE_BYTES.. => {}

@@ -5,7 +5,7 @@ use crate::llvm::{Module, Opcode, Val};
 
 const PREFIX: &str = "enzyme_";
 const KNOWN: &str = "const dup dupnoneed out dupv dupnoneedv width primal_return const_return active_return dup_return \
-    noret tape allocated nofree runtime_activity strong_zero byref not_overwritten interleave scalar vector buffer";
+    noret tape allocated budget nofree runtime_activity strong_zero byref not_overwritten interleave scalar vector buffer";
 
 pub fn is_known(name: &str) -> bool {
     KNOWN.split_whitespace().any(|marker| marker == name)

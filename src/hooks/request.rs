@@ -50,6 +50,8 @@ pub struct Request {
     pub seeds: Vec<Operand>,
     /// In split mode: the tape, or where it is kept.
     pub tape: Option<Operand>,
+    /// In mebibytes.
+    pub budget: Option<Operand>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -112,7 +114,14 @@ impl Request {
             params.extend(ty.leaves().into_iter().map(leaf));
         }
         let (active_results, has_runtime_activity) = (self.active_results(), self.flags.has_runtime_activity);
-        Interface { params, active_results, has_runtime_activity, width: self.width, fails_late }
+        Interface {
+            params,
+            active_results,
+            has_runtime_activity,
+            width: self.width,
+            fails_late,
+            has_budget: self.budget.is_some(),
+        }
     }
 
     /// What the caller declared the memory behind each argument to be. Split mode has two callers, and asks neither.

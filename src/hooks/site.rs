@@ -20,6 +20,10 @@ pub fn check(request: &Request) -> Result<(), String> {
     if let Some(tape) = request.tape {
         convert::check(tape, pointer).map_err(|problem| format!("the tape {problem}"))?;
     }
+    if let Some(budget) = request.budget {
+        convert::check(budget, request.primal.module().ty(Type::I32))
+            .map_err(|problem| format!("the budget {problem}"))?;
+    }
     for &seed in &request.seeds {
         match seed {
             Operand::Value(lanes)
@@ -155,6 +159,7 @@ fn arguments(out: &Emitter, request: &Request, buffers: &mut Vec<Val>) -> Vec<Va
     }
     let tape = request.tape.filter(|_| matches!(request.mode, Mode::Split(Half::Reverse | Half::Forward)));
     args.extend(tape.map(|tape| fetch(out, tape, out.module.ty(Type::Ptr))));
+    args.extend(request.budget.map(|budget| fetch(out, budget, out.module.ty(Type::I32))));
     args
 }
 

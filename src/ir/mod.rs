@@ -118,6 +118,8 @@ pub struct Function {
     pub origin: Origin,
     /// Rarely called, and so not worth inlining.
     pub is_cold: bool,
+    /// Part of a step of a time loop. Its arena is emptied after the step.
+    pub is_step: bool,
     /// Whether each call of it forks a team of threads, which all run it.
     pub fork: Option<Fork>,
 }

@@ -84,8 +84,8 @@ pub enum Op {
     Mpi(crate::library::mpi::Step),
     /// A call of a named library function, in code that we generate.
     Library(&'static str),
-    /// `[function, pointer]`: frees memory with a function that is chosen at run time.
-    Release,
+    /// `[function, pointer]`: calls a function that is chosen at run time.
+    Apply,
     /// `[pointer, value]`: an atomic exchange.
     Exchange,
     /// Never reached: the statement before it stops the program or unwinds.

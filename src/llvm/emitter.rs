@@ -287,7 +287,7 @@ impl Emitter {
     pub fn call_named(&self, name: &str, args: &[Val], result: Ty) -> Val {
         let types: Vec<Ty> = args.iter().map(|arg| arg.ty()).collect();
         let ty = match name {
-            "dprintf" => result.returning(&types[..2], true),
+            "dprintf" | "sprintf" | "fscanf" => result.returning(&types[..2], true),
             "__kmpc_fork_call" => result.returning(&types[..3], true),
             _ => result.returning(&types, false),
         };

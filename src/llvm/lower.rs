@@ -35,6 +35,9 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         if function.fork.is_some() && is_nested {
             target.set_label(super::openmp::TEAM, "");
         }
+        if function.is_cold {
+            target.add_attribute(FUNCTION, "optsize", 0);
+        }
         let out = Emitter::start(target, lifted.origins[function.origin]);
         let known = function.body.params.iter().copied().zip(target.params()).collect();
         let mut lowerer = Lowerer {
@@ -148,7 +151,7 @@ impl Lowerer<'_> {
             Op::Exchange => out.exchange(args[0], args[1]),
             Op::Allocate(storage) => self.allocation(storage, args[0], args[1]),
             Op::Free(heap) => out.call_named(heap.releaser(), args, result),
-            Op::Release => out.call_as(result.returning(&[args[1].ty()], false), args[0], &args[1..]),
+            Op::Apply => out.call_as(result.returning(&[args[1].ty()], false), args[0], &args[1..]),
             Op::Library(name) => out.call_named(name, args, result),
             Op::Invoke(symbol) => out.call(self.lifted.symbols[symbol.index()], args),
             Op::Guard(callee) => {

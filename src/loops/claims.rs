@@ -4,8 +4,8 @@
 //! iteration adds to goes to a private buffer first. Only addresses that cannot be foreseen take atomic updates.
 
 use super::dependence::accesses;
-use super::hull::{Hull, by_base, hulls};
 use super::strips::in_strips;
+use crate::analysis::hull::{Hull, by_base, hulls};
 use crate::analysis::places::Places;
 use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;

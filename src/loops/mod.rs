@@ -5,7 +5,6 @@ mod addresses;
 mod ascend;
 mod claims;
 mod dependence;
-mod hull;
 mod jam;
 mod split;
 mod strips;

@@ -39,6 +39,7 @@ options! {
     are_declarations_inactive "emptyfn-inactive" false "Treat procedures that have no body as constant";
     are_globals_inactive "globals-default-inactive" false "Treat globals that have no marked shadow as constant";
     fails_late "runtime-error" false "Report a missing derivative when it is reached, rather than failing the build";
+    checkpoints_always "checkpoint-always" false "Give every reverse hook a budget of nothing, as a test of checkpointing";
     stores_everything "cache-always" false "Store every value that the reverse sweep needs, and recompute none";
 }
 

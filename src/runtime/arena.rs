@@ -24,7 +24,11 @@ pub const CHILDREN: i64 = 80;
 /// The arena of the hook call, or null in that one.
 pub const ROOT: i64 = 88;
 pub const MAILBOX: i64 = 96;
-pub const BYTES: i64 = 112;
+/// The size of the chunks in use, the budget once it is known, and the size at which to look at that again.
+const TOTAL: i64 = 112;
+pub const BUDGET: i64 = 120;
+pub const THRESHOLD: i64 = 128;
+pub const BYTES: i64 = 136;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;
@@ -84,6 +88,7 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     let has_spare = arena.at(SPARE).load(Type::Ptr).differs(0);
     let chunk = arena.like(b.either(has_spare.value, || vec![pop(arena.at(SPARE)).value], create)[0]);
     push_node(arena.at(USED), chunk);
+    arena.at(TOTAL).store(arena.at(TOTAL).load(Type::INDEX) + chunk.at(SIZE).load(Type::INDEX));
     arena.at(CURSOR).store(chunk.at(DATA));
     arena.at(END).store(end_of(chunk));
     Vec::new()
@@ -99,6 +104,17 @@ pub fn require_memory(block: Expr, bytes: Value) {
 pub fn root(arena: Expr) -> Expr {
     let root = arena.at(ROOT).load(Type::Ptr);
     root.only_if(root.differs(0), arena)
+}
+
+pub fn used_bytes(arena: Expr) -> Expr {
+    let cursor = arena.at(CURSOR).load(Type::Ptr).cast(Cast::Bits, Type::INDEX);
+    arena.at(TOTAL).load(Type::INDEX) - (arena.at(END).load(Type::INDEX) - cursor)
+}
+
+/// Memory that has not changed is not written, as it may be read-only.
+pub fn copy_back(target: Expr, source: Expr, bytes: Expr) {
+    let (b, args) = (target.builder, [target.value, source.value, bytes.value]);
+    b.expr(b.emit(Op::Library("memcmp"), &args, &[Type::I32])[0]).differs(0).then(|| _ = b.emit(Op::Copy, &args, &[]));
 }
 
 fn end_of(chunk: Expr) -> Expr {
@@ -118,7 +134,9 @@ pub fn rewind<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         .value
     };
     b.repeat_while(&[], is_later, |_| {
-        push_node(arena.at(SPARE), pop(arena.at(USED)));
+        let chunk = pop(arena.at(USED));
+        push_node(arena.at(SPARE), chunk);
+        arena.at(TOTAL).store(arena.at(TOTAL).load(Type::INDEX) - chunk.at(SIZE).load(Type::INDEX));
         arena.at(END).store(end_of(arena.at(USED).load(Type::Ptr)));
         Vec::new()
     });
@@ -130,12 +148,11 @@ pub fn rewind<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 pub fn release<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let (arena, b) = (caller.arena, caller.arena.builder);
     each_node(arena.at(RESTORES).load(Type::Ptr), |entry| {
-        let args = [entry.at(ADDRESS).load(Type::Ptr), entry.at(DATA), entry.at(SIZE).load(Type::INDEX)];
-        b.emit(Op::Copy, &args.map(|arg| arg.value), &[]);
+        copy_back(entry.at(ADDRESS).load(Type::Ptr), entry.at(DATA), entry.at(SIZE).load(Type::INDEX));
     });
     super::teams::release_children(caller);
     each_node(arena.at(FREES).load(Type::Ptr), |entry| {
-        b.emit(Op::Release, &[SIZE, ADDRESS].map(|field| entry.at(field).load(Type::Ptr).value), &[]);
+        b.emit(Op::Apply, &[SIZE, ADDRESS].map(|field| entry.at(field).load(Type::Ptr).value), &[]);
     });
     each_node(arena.at(USED).load(Type::Ptr), |chunk| push_node(arena.at(SPARE), chunk));
 
@@ -174,11 +191,11 @@ fn defer<'a>(caller: Caller<'a>, list: i64, args: &[Expr], data_bytes: Expr) -> 
     entry
 }
 
-fn free(chunk: Expr) {
+pub fn free(chunk: Expr) {
     chunk.builder.emit(Op::Free(Heap::Malloc), &[chunk.value], &[]);
 }
 
-fn pop(head: Expr) -> Expr {
+pub fn pop(head: Expr) -> Expr {
     let chunk = head.load(Type::Ptr);
     head.store(chunk.load(Type::Ptr));
     chunk

@@ -1,7 +1,10 @@
 //! The little support code that derivatives need. It is emitted with them, so there is nothing to link.
 
 mod arena;
+mod budget;
+mod checkpoints;
 mod sparse;
+mod state;
 mod teams;
 
 use std::cell::RefCell;
@@ -13,6 +16,7 @@ use crate::analysis;
 use crate::ir::*;
 
 pub use arena::require_memory;
+pub use checkpoints::{Checkpoint, frame};
 pub use sparse::{PAGE_BYTES, TABLE_BYTES};
 pub use teams::{Team, claim_field};
 
@@ -44,6 +48,7 @@ pub enum Routine {
     /// `[pointer, pointer]`: whether they can lead to one object. Normalizing settles it.
     MayAlias,
     Team(Team),
+    Checkpoint(Checkpoint),
 }
 
 impl Routine {
@@ -79,6 +84,7 @@ enum Support {
     Mark,
     Rewind,
     Team(Team),
+    Checkpoint(Checkpoint),
     /// Starts a thread in the function of a team.
     Thread(Func),
 }
@@ -103,6 +109,11 @@ impl<'a> Caller<'a> {
     fn call(self, support: Support, args: &[Value], results: &[Type]) -> Vec<Value> {
         let callee = Op::Call(self.func(support));
         self.arena.builder.emit(callee, &[&[self.arena.value], args].concat(), results)
+    }
+
+    /// With the arena of the hook call.
+    fn root(self) -> Self {
+        Caller { arena: arena::root(self.arena), ..self }
     }
 
     fn allocate(self, bytes: Expr) -> Expr<'a> {
@@ -168,6 +179,7 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                     return teams::fork(caller, kind, caller.func(Support::Thread(callee)), &stmt);
                 }
                 Op::Runtime(Routine::Team(step)) => Some(Support::Team(step)),
+                Op::Runtime(Routine::Checkpoint(operation)) => Some(Support::Checkpoint(operation)),
                 Op::Call(_) | Op::Guard(_) if has_arena => None,
                 Op::Runtime(Routine::Release) if has_arena => Some(Support::Release),
                 Op::Runtime(Routine::Release) => return,
@@ -183,10 +195,11 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                 }
                 _ => return b.push(stmt),
             };
-            stmt.args.insert(0, arena);
+            let is_lookup = matches!(support, Some(Support::Shadow | Support::ShadowOfArray));
+            let outlives_step = function.is_step && (is_lookup || support == Some(Support::FreeLater));
+            stmt.args.insert(0, if outlives_step { caller.root().arena.value } else { arena });
             let call = || b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(caller.func(it))), ..stmt });
             // The threads share the table of hidden shadows.
-            let is_lookup = matches!(support, Some(Support::Shadow | Support::ShadowOfArray));
             if is_lookup && concurrent.contains(&func) { teams::locked(b, call) } else { call() }
         });
         if has_arena && func == Program::ROOT {
@@ -267,12 +280,18 @@ fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<In
         Support::Mark => (&[], arena::mark),
         Support::Rewind => (&[Type::Ptr], arena::rewind),
         Support::Team(step) => teams::definition(step),
+        Support::Checkpoint(operation) => checkpoints::definition(operation),
         Support::Thread(func) => return teams::thread(caller, func, &program.functions[func]),
     };
     let args: Vec<Expr> = types.iter().map(|&ty| b.expr(b.fresh(ty))).collect();
     let params = [caller.arena].iter().chain(&args).map(|it| it.value).collect();
     let body = b.region(Nest::Branch, params, || emit(caller, &args));
-    let is_cold = matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim));
+    let is_cold = match support {
+        Support::Checkpoint(operation) => {
+            !matches!(operation, Checkpoint::IsFull | Checkpoint::Touch | Checkpoint::Frame)
+        }
+        _ => matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim)),
+    };
     Function { name: format!("ferrozyme.{support:?}"), body, is_cold, ..Function::default() }
 }
 

@@ -25,8 +25,8 @@ pub fn shadow_of_array<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> 
 }
 
 /// The data of the page with that key, which is made if there is none.
-fn find<'a>(caller: Caller<'a>, table: Expr<'a>, key: Expr<'a>, size: impl FnOnce() -> Expr<'a>) -> Expr<'a> {
-    let (b, bucket) = (table.builder, table.at((key & (BUCKETS - 1)) * 8));
+pub fn find<'a>(caller: Caller<'a>, table: Expr<'a>, key: Expr<'a>, size: impl FnOnce() -> Expr<'a>) -> Expr<'a> {
+    let (b, bucket) = (table.builder, table.at(((key + key / BUCKETS) & (BUCKETS - 1)) * 8));
     let is_other = |page: &[Value]| {
         let check = || vec![table.like(page[0]).at(KEY).load(Type::INDEX).differs(key).value];
         b.either(table.like(page[0]).differs(0).value, check, || vec![b.bool(false)])[0]

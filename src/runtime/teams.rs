@@ -169,20 +169,12 @@ fn run_thread(caller: Caller, kind: Fork, func: Func, body: &Region, pack: Expr)
     let (b, parent) = (pack.builder, pack.at(PARENT).load(Type::Ptr));
     let (team, number, threads) =
         (pack.at(RECORD).load(Type::Ptr), query(b, "omp_get_thread_num"), query(b, "omp_get_num_threads"));
-    let create = || {
-        let child =
-            b.expr(b.emit(Op::Library("calloc"), &[b.index(1), b.index(PAYLOAD + arena::BYTES)], &[Type::Ptr])[0]);
-        arena::require_memory(child, b.index(PAYLOAD + arena::BYTES));
-        child.at(NUMBER).store(number);
-        push_node(parent.at(CHILDREN), child);
-        vec![child.value]
-    };
     let child = locked(b, || {
         let found = member(parent.at(CHILDREN), number);
-        b.either(found.equals(0).value, create, || vec![found.value])[0]
+        let create = || vec![add_child(parent, number, arena::BYTES).value];
+        b.either(found.equals(0).value, create, || vec![found.at(PAYLOAD).value])[0]
     });
-    b.alias(caller.arena.value, b.field(child, PAYLOAD));
-    caller.arena.at(arena::ROOT).store(arena::root(parent));
+    b.alias(caller.arena.value, child);
     // The tickets of a nested team are the outer team's.
     let outer = parent.at(TEAM).load(Type::Ptr);
     caller.arena.at(TEAM).store(outer.only_if(outer.differs(0), team));
@@ -327,7 +319,18 @@ fn unclaim<'a>(_: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     Vec::new()
 }
 
-/// Releases the arenas of the threads that worked for this one.
+/// A new arena, at the start of that many bytes of zeros, which is released with `parent`.
+pub fn add_child<'a>(parent: Expr<'a>, number: Expr<'a>, bytes: i64) -> Expr<'a> {
+    let (b, bytes) = (parent.builder, parent.builder.index(PAYLOAD + bytes));
+    let child = call(b, "calloc", &[b.index(1), bytes], &[Type::Ptr]).expect("it has a result");
+    arena::require_memory(child, bytes);
+    child.at(NUMBER).store(number);
+    child.at(PAYLOAD + arena::ROOT).store(arena::root(parent));
+    push_node(parent.at(CHILDREN), child);
+    child.at(PAYLOAD)
+}
+
+/// Releases the arenas of the threads and steps that worked for this one.
 pub fn release_children(caller: Caller) {
     each_node(caller.arena.at(CHILDREN).load(Type::Ptr), |child| {
         Caller { arena: child.at(PAYLOAD), ..caller }.call(Support::Release, &[], &[]);

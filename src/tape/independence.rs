@@ -62,7 +62,7 @@ impl<'a> Tape<'a> {
                 && (made.iter().all(|it| (site.stmt.position..site.end).contains(&it.position))
                     || made.len() == 1 && is_refilled(values, body, place, made[0]))
         };
-        let inside = || self.survey.sites[site.stmt.position as usize..site.end as usize].iter().map(|it| it.stmt);
+        let inside = || self.survey.inside(site);
         let stores = inside().filter(|stmt| stmt.op == Op::Store && !stmt.is_linear(values));
         let written: Set<(Class, Place)> = stores.filter_map(|stmt| Some((stmt.class, stmt.place()?))).collect();
         let scratch: Set<Place> = written

@@ -14,7 +14,7 @@ pub struct Scope {
     slots: Map<Value, (i64, Place)>,
     pub bytes: i64,
     has_columns: bool,
-    /// Chains the records of a loop whose trip count is not known ahead.
+    /// Chains the records of a loop that may not get all of them at its start.
     pub link: Option<Value>,
 }
 
@@ -129,6 +129,7 @@ impl Arranger<'_, '_> {
                 self.tape.entries.insert(stmt.position, key);
                 keys.push(key);
             }
+            keys.extend(self.tape.time_loop_at(stmt.position).map(|it| it.checkpoints));
             keys.extend(self.tape.tabled.get(&stmt.position).into_iter().flatten().map(|it| self.tape.tables[it].base));
         }
     }
@@ -138,9 +139,11 @@ impl Arranger<'_, '_> {
         let (body, mut keys) = (&stmt.regions[0], Vec::new());
         self.region(body, &mut keys);
         if keys.is_empty() {
+            self.tape.time_loops.retain(|it| it.position != stmt.position);
             return false;
         }
-        let link = (stmt.op == Op::While).then(|| self.values.fresh(Type::Ptr));
+        let is_chained = stmt.op == Op::While || self.tape.time_loop_at(stmt.position).is_some();
+        let link = is_chained.then(|| self.values.fresh(Type::Ptr));
         keys.extend(link);
         let is_innermost = !body.any(&|inner| inner.op.is_loop() || matches!(inner.op, Op::Call(_)));
         // Columns of different types would look like one array to the analysis of an outer hook.

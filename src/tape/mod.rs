@@ -13,7 +13,9 @@ mod plan;
 mod record;
 mod replay;
 mod scratch;
+mod steps;
 mod survey;
+mod time_loops;
 
 use cranelift_entity::SecondaryMap;
 
@@ -24,12 +26,16 @@ use crate::library::Effects;
 use layout::{Scope, Table};
 use plan::Plan;
 pub use replay::Replay;
+use steps::Step;
 use survey::Survey;
+use time_loops::TimeLoop;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     /// Store every value, as a reference for the tuned plan.
     pub stores_everything: bool,
+    /// Run every time loop from snapshots, as a test of those.
+    pub checkpoints_always: bool,
     /// An outer hook will differentiate the result, so it must be ordinary typed code.
     pub is_nested: bool,
     /// The sweeps are separate calls. The caller may change its memory between them, and repeat the second.
@@ -56,6 +62,9 @@ pub struct Tape<'a> {
     tables: Map<Value, Table>,
     /// By position, the values whose tables are made ahead of a loop.
     tabled: Map<u32, Vec<Value>>,
+    time_loops: Vec<TimeLoop>,
+    /// By the position of its time loop.
+    steps: Map<u32, Step>,
 }
 
 impl<'a> Tape<'a> {
@@ -68,7 +77,7 @@ impl<'a> Tape<'a> {
     ) -> Self {
         let survey = Survey::of(program);
         let plan = Plan::choose(program, memory, places, &survey, options);
-        let (frames, loops, entries, tables, tabled) = Default::default();
+        let (frames, loops, entries, tables, tabled, time_loops, steps) = Default::default();
         let mut tape = Tape {
             survey,
             plan,
@@ -82,7 +91,12 @@ impl<'a> Tape<'a> {
             entries,
             tables,
             tabled,
+            time_loops,
+            steps,
         };
+        if !options.is_split && !options.is_nested {
+            tape.find_time_loops(program);
+        }
         layout::arrange(&mut tape, program, places);
         tape
     }

@@ -2,21 +2,21 @@
 
 use super::layout::{Record, Scope, Table};
 use super::plan::is_transient;
+use super::steps::{self, Repeater};
 use super::{Replay, Tape};
 use crate::ir::*;
-use crate::runtime::Routine;
+use crate::runtime::{Checkpoint, Routine};
 
 impl Tape<'_> {
     /// Emits the forward sweep of a function, and returns its primal results and its record. `takes` may emit a loop in
     /// its own way, and says whether it did.
     pub fn record(&self, b: &Builder, func: Func, body: &Region, takes: &dyn Fn(&Stmt) -> bool) -> (Vec<Value>, Value) {
-        let scope = &self.frames[func];
-        let base = match func {
-            _ if scope.bytes == 0 => b.zero(Type::Ptr),
-            Program::ROOT if !self.options.is_split => b.allocate(Storage::Stack, b.index(scope.bytes)),
-            _ => b.allocate(Storage::Arena, b.index(scope.bytes)),
-        };
-        (Recorder { tape: self, b, takes }.region(body, Record { scope, base, iteration: None }), base)
+        Recorder { tape: self, b, takes, repeater: None }.body(func, body)
+    }
+
+    /// The forward sweep as a function. It returns its record last, if it `keeps_frame`.
+    pub fn first_sweep(&self, b: &Builder, func: Func, body: &Region, keeps_frame: bool) -> Region {
+        Recorder { tape: self, b, takes: &|_| false, repeater: None }.function(func, body, keeps_frame)
     }
 
     /// Emits one iteration of an outermost loop, for a reverse that follows at once. Returns its primal yields.
@@ -25,19 +25,38 @@ impl Tape<'_> {
         let base = b.at_level(0, || b.allocate(Storage::Stack, b.index(scope.bytes)));
         let record = Record { scope, base, iteration: None };
         (
-            Recorder { tape: self, b, takes: &|_| false }.region(&stmt.regions[0], record),
+            Recorder { tape: self, b, takes: &|_| false, repeater: None }.region(&stmt.regions[0], record),
             self.replay_at_once(b, stmt, record),
         )
     }
 }
 
-struct Recorder<'a> {
-    tape: &'a Tape<'a>,
-    b: &'a Builder<'a>,
-    takes: &'a dyn Fn(&Stmt) -> bool,
+pub(super) struct Recorder<'a> {
+    pub tape: &'a Tape<'a>,
+    pub b: &'a Builder<'a>,
+    pub takes: &'a dyn Fn(&Stmt) -> bool,
+    /// For the code of a step that can run again.
+    pub repeater: Option<&'a Repeater<'a>>,
 }
 
 impl Recorder<'_> {
+    pub fn function(&self, func: Func, body: &Region, keeps_frame: bool) -> Region {
+        self.b.region(Nest::Branch, self.primal(&body.params), || {
+            let (results, frame) = self.body(func, body);
+            results.into_iter().chain(keeps_frame.then_some(frame)).collect()
+        })
+    }
+
+    fn body(&self, func: Func, body: &Region) -> (Vec<Value>, Value) {
+        let (b, scope) = (self.b, &self.tape.frames[func]);
+        let base = match func {
+            _ if scope.bytes == 0 => b.zero(Type::Ptr),
+            Program::ROOT if !self.tape.options.is_split => b.allocate(Storage::Stack, b.index(scope.bytes)),
+            _ => b.allocate(Storage::Arena, b.index(scope.bytes)),
+        };
+        (self.region(body, Record { scope, base, iteration: None }), base)
+    }
+
     fn primal(&self, values: &[Value]) -> Vec<Value> {
         values.iter().copied().filter(|&value| !self.b.is_linear(value)).collect()
     }
@@ -68,7 +87,7 @@ impl Recorder<'_> {
         }
     }
 
-    fn region(&self, region: &Region, record: Record) -> Vec<Value> {
+    pub fn region(&self, region: &Region, record: Record) -> Vec<Value> {
         self.save(record, &region.params);
         for stmt in &region.body {
             self.b.imitate(stmt);
@@ -83,6 +102,7 @@ impl Recorder<'_> {
     fn stmt(&self, stmt: &Stmt, record: Record) {
         let (b, entry) = (self.b, self.tape.entries.get(&stmt.position).copied());
         let mut copy = Stmt { args: self.primal(&stmt.args), results: self.primal(&stmt.results), ..stmt.shell() };
+        self.repeater.inspect(|repeater| repeater.announce(b, stmt));
         match stmt.op {
             Op::If => copy.regions = stmt.regions.iter().map(|side| b.branch(|| self.region(side, record))).collect(),
             Op::For | Op::While => {
@@ -120,9 +140,13 @@ impl Recorder<'_> {
             }
             _ => {}
         }
-        b.push(copy);
+        let checkpoints = self.tape.time_loop_at(stmt.position).map(|it| it.checkpoints);
+        match self.repeater {
+            Some(repeater) => repeater.push(b, stmt, copy),
+            None => b.push(copy),
+        }
         self.save(record, &stmt.results);
-        self.save(record, entry.as_slice());
+        self.save(record, &Vec::from_iter(entry.into_iter().chain(checkpoints)));
     }
 
     /// Copies the runs of a snapshot to the arena.
@@ -150,10 +174,27 @@ impl Recorder<'_> {
             params.push(link);
             copy.args.push(b.zero(Type::Ptr));
             copy.results.extend(entry);
-            b.region(Nest::Loop, params, || {
+            let taped = || {
                 let record = Record { scope, base: b.allocate(Storage::Arena, b.index(scope.bytes)), iteration: None };
                 self.save(record, &[link]);
                 [self.region(body, record), vec![record.base]].concat()
+            };
+            let Some(time_loop) = self.tape.time_loop_at(copy.position) else {
+                return copy.regions.push(b.region(Nest::Loop, params, taped));
+            };
+            let (checkpoints, step) = (b.fresh(Type::Ptr), &self.tape.steps[&copy.position]);
+            copy.args.push(b.zero(Type::Ptr));
+            copy.results.push(time_loop.checkpoints);
+            b.region(Nest::Loop, [&params[..], &[checkpoints]].concat(), || {
+                let untaped = || {
+                    let mut next = step.advance(b, checkpoints, &self.primal(&body.params), link);
+                    next.insert(next.len() - 1, link);
+                    next
+                };
+                let is_full = steps::emit(b, Checkpoint::IsFull, &[], &[Type::BOOL])[0];
+                let mut next = b.either(is_full, untaped, || [taped(), vec![checkpoints]].concat());
+                next[0] = if copy.op == Op::For { b.bool(true) } else { next[0] };
+                next
             })
         } else {
             let (counter, trips) = (params[0], copy.args[0]);

@@ -3,12 +3,12 @@
 //! The reverse sweep nests exactly as the forward one does. A value is fetched on first use, in the mirror of the
 //! region that defines it.
 
-use super::Tape;
 use super::layout::Record;
 use super::survey::{Definition, Survey};
+use super::{Tape, steps};
 use crate::analysis::poly::Polys;
 use crate::ir::*;
-use crate::runtime::{Routine, Team};
+use crate::runtime::{Checkpoint, Routine, Team};
 
 pub struct Replay<'a> {
     tape: &'a Tape<'a>,
@@ -34,6 +34,7 @@ pub struct PendingLoop {
     pub inits: Vec<Value>,
     pub params: Vec<Value>,
     records: Option<Value>,
+    checkpoints: Option<Value>,
 }
 
 impl<'a> Tape<'a> {
@@ -115,12 +116,14 @@ impl Replay<'_> {
     pub fn open_loop(&mut self, stmt: &Stmt, inits: &[Value]) -> PendingLoop {
         let trips = self.primal(Survey::control(stmt).expect("a loop has a trip count"));
         let (mut records, mut inits) = (self.entry(stmt), inits.to_vec());
-        match records.filter(|_| stmt.op == Op::While) {
+        match records.filter(|_| self.tape.loops[&stmt.position].link.is_some()) {
             Some(last) if self.is_forward => records = Some(self.list_records(stmt, trips, last)),
             last => inits.extend(last),
         }
         let params = [vec![self.b.fresh(Type::INDEX)], self.b.all_like(&inits)].concat();
-        PendingLoop { trips, inits, params, records }
+        let checkpoints =
+            self.tape.time_loop_at(stmt.position).map(|it| self.read(self.open.len() - 1, it.checkpoints));
+        PendingLoop { trips, inits, params, records, checkpoints }
     }
 
     /// Chained records lead only backwards, so going forwards takes an array of their addresses.
@@ -143,7 +146,14 @@ impl Replay<'_> {
             Some(_) if self.is_forward => {
                 Record { scope, base: b.expr(base).at(b.expr(counter) * 8).load(Type::Ptr).value, iteration: None }
             }
-            Some(_) => Record { scope, base: pending.params[pending.params.len() - 1], iteration: None },
+            Some(_) => {
+                let taped = pending.params[pending.params.len() - 1];
+                let find = |checkpoints| {
+                    let seek = || steps::emit(b, Checkpoint::Seek, &[checkpoints, forward, taped], &[Type::Ptr]);
+                    b.either(b.expr(checkpoints).differs(0).value, seek, || vec![taped])[0]
+                };
+                Record { scope, base: pending.checkpoints.map_or(taped, find), iteration: None }
+            }
             None => Record { scope, base, iteration: Some((forward, trips)) },
         });
         self.open.push(Open { record, counter, trips, level: b.level() });

@@ -74,6 +74,11 @@ impl<'a> Survey<'a> {
         &self.sites[position as usize - 1]
     }
 
+    /// The statements in the regions of a site, at any depth.
+    pub fn inside(&self, site: &Site) -> impl Iterator<Item = &'a Stmt> {
+        self.sites[site.stmt.position as usize..site.end as usize].iter().map(|it| it.stmt)
+    }
+
     pub fn writers(&self, func: Func, place: Place) -> &[u32] {
         self.writers.get(&(func, place)).map_or(&[], Vec::as_slice)
     }

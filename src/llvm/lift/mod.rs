@@ -149,7 +149,13 @@ impl Tables<'_> {
             structure::body(&mut lifter, source)
         });
         let name = source.name().split(".ferrozyme").next().unwrap_or_default().into();
-        Function { name, body, origin, is_cold: false, fork: source.label(super::openmp::TEAM).map(|_| Fork::First) }
+        Function {
+            name,
+            body,
+            origin,
+            fork: source.label(super::openmp::TEAM).map(|_| Fork::First),
+            ..Function::default()
+        }
     }
 
     fn callee(&mut self, copy: Val) -> Func {

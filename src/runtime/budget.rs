@@ -1,0 +1,102 @@
+//! How much memory a hook call may take for its tape and its snapshots, which get half each.
+
+use super::Caller;
+use super::arena::{self, BUDGET, THRESHOLD};
+use super::checkpoints::Checkpoint;
+use crate::ir::*;
+
+const MEBIBYTE: i64 = 1 << 20;
+/// A smaller tape does not even read the environment.
+const UNCHECKED_BYTES: i64 = MEBIBYTE / 4;
+/// A smaller one does not ask the system.
+const SMALL_BYTES: i64 = 8 * MEBIBYTE;
+
+// Linux's numbers.
+const SC_PAGESIZE: i128 = 30;
+const SC_PHYS_PAGES: i128 = 85;
+const RLIMIT_DATA: i128 = 2;
+const RLIMIT_AS: i128 = 9;
+const PATH_BYTES: i64 = 1024;
+
+pub fn share(root: Caller) -> Expr {
+    root.number(BUDGET) / 2
+}
+
+/// The odd byte tells a budget of nothing from none.
+pub fn set<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let message = "ferrozyme: the budget must be a whole number of mebibytes, and not negative\n";
+    args[0].less(0).then(|| args[0].builder.stop(message, &[]));
+    caller.arena.at(BUDGET).store(args[0].resize(Type::INDEX) * MEBIBYTE + 1);
+    caller.arena.at(THRESHOLD).store(share(caller) - (UNCHECKED_BYTES + 1));
+    Vec::new()
+}
+
+pub fn is_full<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let b = caller.arena.builder;
+    let may_be = arena::used_bytes(caller.arena).greater(caller.number(THRESHOLD) + UNCHECKED_BYTES);
+    b.either(may_be.value, || caller.checkpoint(Checkpoint::Measure, &[], &[Type::BOOL]), || vec![b.bool(false)])
+}
+
+/// As `is_full`, but finds the budget if need be.
+pub fn measure<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let (b, used) = (caller.arena.builder, arena::used_bytes(caller.arena));
+    let is_unset = || caller.number(BUDGET).equals(0);
+    is_unset().then(|| {
+        let setting = call(b, "getenv", &[text(b, "FERROZYME_BUDGET")], Type::Ptr);
+        setting.differs(0).then(|| {
+            let end = b.expr(b.allocate(Storage::Stack, b.index(8)));
+            let number = call(b, "strtol", &[setting.value, end.value, b.int(Type::I32, 10)], Type::INDEX);
+            let is_whole = end.load(Type::Ptr).load(Type::BYTE).equals(0);
+            set(caller, &[number.min(i64::from(i32::MAX)).max(-1).resize(Type::I32).only_if(is_whole, -1)]);
+        });
+    });
+    (is_unset() & used.greater(SMALL_BYTES)).then(|| caller.arena.at(BUDGET).store(allowance(b) / 2));
+    caller.arena.at(THRESHOLD).store(used.like(SMALL_BYTES).only_if(is_unset(), share(caller) - (UNCHECKED_BYTES + 1)));
+    vec![(!is_unset() & !used.less(share(caller))).value]
+}
+
+fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], result: Type) -> Expr<'a> {
+    b.expr(b.emit(Op::Library(name), args, &[result])[0])
+}
+
+fn text(b: &Builder, text: &'static str) -> Value {
+    b.constant(Type::Ptr, Constant::Text(text))
+}
+
+/// The memory that the process may use: the least of the machine's, its resource limits, and its control groups'.
+fn allowance<'a>(b: &'a Builder<'a>) -> Expr<'a> {
+    let [least, number, group, path] =
+        [8, 16, PATH_BYTES, 2 * PATH_BYTES].map(|it| b.expr(b.allocate(Storage::Stack, b.index(it))));
+    let configured = |name| call(b, "sysconf", &[b.int(Type::I32, name)], Type::INDEX);
+    least.store(configured(SC_PAGESIZE) * configured(SC_PHYS_PAGES));
+    let consider = || {
+        let limit = number.load(Type::INDEX);
+        limit.greater(0).then(|| least.store(least.load(Type::INDEX).min(limit)));
+    };
+    for resource in [RLIMIT_DATA, RLIMIT_AS] {
+        call(b, "getrlimit", &[b.int(Type::I32, resource), number.value], Type::I32).equals(0).then(consider);
+    }
+    let scan = |path: Value, format: &'static str, target: Expr, found: &dyn Fn()| {
+        let file = call(b, "fopen", &[path, text(b, "r")], Type::Ptr);
+        file.differs(0).then(|| {
+            call(b, "fscanf", &[file.value, text(b, format), target.value], Type::I32).equals(1).then(found);
+            call(b, "fclose", &[file.value], Type::I32);
+        });
+    };
+    scan(text(b, "/sys/fs/cgroup/memory/memory.limit_in_bytes"), "%ld", number, &consider);
+    // A batch system puts its limit on some group above the process's own.
+    scan(text(b, "/proc/self/cgroup"), "0::%1023s", group, &|| {
+        b.repeat_while(
+            &[group.value],
+            |slash| b.expr(slash[0]).differs(0).value,
+            |_| {
+                call(b, "sprintf", &[path.value, text(b, "/sys/fs/cgroup%s/memory.max"), group.value], Type::I32);
+                scan(path.value, "%ld", number, &consider);
+                let slash = call(b, "strrchr", &[group.value, b.int(Type::I32, b'/'.into())], Type::Ptr);
+                slash.differs(0).then(|| slash.store(b.expr(b.zero(Type::BYTE))));
+                vec![slash.value]
+            },
+        );
+    });
+    least.load(Type::INDEX)
+}

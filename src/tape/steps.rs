@@ -1,0 +1,217 @@
+//! Emits the step of a time loop as a function that can run again: it says what memory it is about to change, and takes
+//! the results of its side effects from a journal.
+
+use std::cell::RefCell;
+
+use cranelift_entity::EntityRef;
+
+use super::Tape;
+use super::layout::Record;
+use super::record::Recorder;
+use super::time_loops::{TimeLoop, has_side_effects};
+use crate::analysis::hull::hulls;
+use crate::analysis::poly::Polys;
+use crate::ir::*;
+use crate::runtime::{Checkpoint, Routine, frame};
+
+/// A step function, and the outer values that it takes from its frame after the carried ones.
+pub struct Step {
+    func: Func,
+    captures: Vec<Value>,
+}
+
+/// Each value in a frame has this much room.
+const SLOT_BYTES: i64 = 16;
+
+pub fn emit(b: &Builder, operation: Checkpoint, args: &[Value], results: &[Type]) -> Vec<Value> {
+    b.emit(Op::Runtime(Routine::Checkpoint(operation)), args, results)
+}
+
+fn slot<'a>(frame: Expr<'a>, index: usize) -> Expr<'a> {
+    frame.at(frame::VALUES + SLOT_BYTES * index as i64)
+}
+
+impl Tape<'_> {
+    /// Makes the step functions of the time loops that `is_wanted`, and what they call, numbered from `first`.
+    pub fn make_steps(&mut self, program: &Program, first: usize, is_wanted: impl Fn(u32) -> bool) -> Vec<Function> {
+        let (mut functions, mut steps) = (Vec::new(), Map::default());
+        self.time_loops.retain(|it| is_wanted(it.position));
+        for time_loop in &self.time_loops {
+            let func = Func::new(first + functions.len());
+            let repeater = &Repeater { program, tape: self, time_loop, func, covered: RefCell::default() };
+            let (body, captures) = repeater.step();
+            let around = &program.functions[self.survey.site(time_loop.position).func];
+            let step = |model: &Function, body| Function {
+                name: format!("{}.step", model.name),
+                body,
+                is_step: true,
+                ..*model
+            };
+            functions.push(step(around, body));
+            for &callee in &time_loop.callees {
+                let (b, function) = (&Builder::new(&program.values), &program.functions[callee]);
+                let recorder = Recorder { tape: self, b, takes: &|_| false, repeater: Some(repeater) };
+                functions.push(step(function, recorder.function(callee, &function.body, self.reverses(callee))));
+            }
+            steps.insert(time_loop.position, Step { func, captures });
+        }
+        self.steps = steps;
+        functions
+    }
+}
+
+impl Step {
+    /// Runs an iteration under checkpoints, which are made if they are still null. `state` has the counter and the
+    /// carried values. Returns the yields, and then the checkpoints.
+    pub fn advance(&self, b: &Builder, checkpoints: Value, state: &[Value], link: Value) -> Vec<Value> {
+        let begin = || {
+            let inputs = [state, &[link], &self.captures].concat();
+            let bytes = |count: usize| b.index(frame::VALUES + SLOT_BYTES * count as i64);
+            let function = b.emit(Op::Address(self.func), &[], &[Type::Ptr])[0];
+            let made = emit(
+                b,
+                Checkpoint::Begin,
+                &[function, bytes(inputs.len()), bytes(state.len()), state[0]],
+                &[Type::Ptr; 2],
+            );
+            inputs.iter().enumerate().for_each(|(index, &value)| slot(b.expr(made[1]), index).store(b.expr(value)));
+            vec![made[0]]
+        };
+        let checkpoints = b.either(b.expr(checkpoints).equals(0).value, begin, || vec![checkpoints])[0];
+        let frame = b.expr(emit(b, Checkpoint::Advance, &[checkpoints], &[Type::Ptr])[0]);
+        let types = [Type::BOOL].into_iter().chain(state[1..].iter().map(|&value| b.ty(value)));
+        types.enumerate().map(|(index, ty)| slot(frame, index).load(ty).value).chain([checkpoints]).collect()
+    }
+}
+
+/// What a recorder adds to the code of a step.
+pub struct Repeater<'a> {
+    program: &'a Program,
+    tape: &'a Tape<'a>,
+    time_loop: &'a TimeLoop,
+    func: Func,
+    /// The positions of the accesses that were announced ahead of their loop.
+    covered: RefCell<Set<u32>>,
+}
+
+impl Repeater<'_> {
+    /// The first slot of the frame brings back whether the loop goes on; the counter is the frame's own.
+    fn step(&self) -> (Region, Vec<Value>) {
+        let (values, stmt) = (&self.program.values, self.tape.survey.site(self.time_loop.position).stmt);
+        let (body, scope) = (&stmt.regions[0], &self.tape.loops[&stmt.position]);
+        let state: Vec<Value> = body.params.iter().copied().filter(|&it| !values.is_linear(it)).collect();
+        let (b, link) = (&Builder::new(values), scope.link.expect("the records of a time loop are chained"));
+        let mut raw = b.branch(|| {
+            let recorder = Recorder { tape: self.tape, b, takes: &|_| false, repeater: Some(self) };
+            let record = Record { scope, base: b.allocate(Storage::Arena, b.index(scope.bytes)), iteration: None };
+            record.write(b, link, link);
+            [recorder.region(body, record), vec![record.base]].concat()
+        });
+        raw.params = [&state[..], &[link]].concat();
+        let (defined, mut captures) = (raw.definitions(), indexmap::IndexSet::new());
+        let mut note =
+            |value| captures.extend((!defined.contains(&value) && !values.is_constant(value)).then_some(value));
+        raw.body.iter().for_each(|inner| inner.each_use(&mut note));
+        raw.yields.iter().copied().for_each(note);
+
+        let b = &Builder::new(values);
+        let function = b.branch(|| {
+            let frame = b.expr(emit(b, Checkpoint::Frame, &[], &[Type::Ptr])[0]);
+            let load = |(index, &value): (usize, &Value)| {
+                (value, if index == 0 { frame.at(frame::COUNTER) } else { slot(frame, index) }.load(b.ty(value)).value)
+            };
+            let mut yields = b.inline(&raw, &mut raw.params.iter().chain(&captures).enumerate().map(load).collect());
+            frame.at(frame::RECORD).store(b.expr(yields.pop().expect("the record comes last")));
+            yields.into_iter().enumerate().for_each(|(index, value)| slot(frame, index).store(b.expr(value)));
+            Vec::new()
+        });
+        (function, captures.into_iter().collect())
+    }
+
+    /// Whether a step that runs again needs the memory of this access to be put back first.
+    fn is_state(&self, stmt: &Stmt) -> bool {
+        let is_changed = match stmt.op {
+            Op::Load => stmt.place().is_some_and(|place| self.time_loop.spoiled.contains(&place)),
+            Op::Store | Op::Copy | Op::CopyPlain | Op::Fill | Op::FillPlain => self.fresh_shadow(stmt).is_none(),
+            _ => false,
+        };
+        is_changed && !stmt.is_linear(&self.program.values) && !self.time_loop.temporaries.contains(&stmt.class)
+    }
+
+    /// The allocation whose shadow `stmt` clears.
+    fn fresh_shadow(&self, stmt: &Stmt) -> Option<&Stmt> {
+        let is_clearing = stmt.op == Op::Fill && self.tape.shadows.contains(&stmt.args[0]);
+        let position = self.tape.survey.definitions.get(stmt.args.first()?).filter(|_| is_clearing)?.position?;
+        Some(self.tape.survey.site(position).stmt).filter(|made| matches!(made.op, Op::Allocate(_)))
+    }
+
+    /// Between two addresses of a shadow lie derivatives, which must not be put back: those get no common `base`.
+    fn touch(&self, b: &Builder, stmt: &Stmt, base: Option<Value>, [start, end]: [Value; 2]) {
+        let base = base.filter(|_| self.is_primal(stmt)).unwrap_or(start);
+        let is_private = b.bool(self.tape.memory.is_private(stmt.class));
+        emit(b, Checkpoint::Touch, &[b.index(stmt.position.into()), base, start, end, is_private], &[]);
+    }
+
+    fn is_primal(&self, access: &Stmt) -> bool {
+        self.tape.memory.class(access.args[0]).is_some()
+    }
+
+    /// Announces the memory of `stmt`, or of the accesses that every iteration makes if it is a loop.
+    pub fn announce(&self, b: &Builder, stmt: &Stmt) {
+        if let Some(body) = stmt.regions.first().filter(|_| stmt.op == Op::For) {
+            let is_scalar =
+                |it: &&Stmt| matches!(it.op, Op::Load | Op::Store) && self.is_state(it) && self.is_primal(it);
+            let sure: Set<u32> = body.body.iter().filter(is_scalar).map(|it| it.position).collect();
+            let found = if sure.is_empty() { Vec::new() } else { hulls(b, stmt, &|it| sure.contains(&it.position)) };
+            for hull in found.into_iter().filter_map(|(_, hull)| hull) {
+                self.covered.borrow_mut().insert(hull.access.position);
+                self.touch(
+                    b,
+                    hull.access,
+                    Some(hull.base),
+                    hull.emit(b).map(|end| end.cast(Cast::Bits, Type::Ptr).value),
+                );
+            }
+        } else if self.is_state(stmt) && !self.covered.borrow().contains(&stmt.position) {
+            let is_scalar = matches!(stmt.op, Op::Load | Op::Store);
+            let bytes = if is_scalar { b.index(b.ty(stmt.accessed()).bits().div_ceil(8).into()) } else { stmt.args[2] };
+            let start = stmt.args[0];
+            self.touch(b, stmt, Polys::new(b).of(start).base(b), [start, b.offset(start, bytes)]);
+        }
+    }
+
+    /// Emits `copy`, which is the first sweep's statement for `stmt`.
+    pub fn push(&self, b: &Builder, stmt: &Stmt, mut copy: Stmt) {
+        let lasts = |stmt: &Stmt| !self.time_loop.temporaries.contains(&stmt.class);
+        let is_once = match stmt.op {
+            Op::Call(callee) => {
+                let index = self.time_loop.callees.iter().position(|&it| it == callee).expect("a step calls it");
+                copy.op = Op::Call(Func::new(self.func.index() + 1 + index));
+                false
+            }
+            Op::Allocate(_) | Op::Free(_) => lasts(stmt),
+            Op::Opaque(external) => has_side_effects(self.program, external),
+            Op::Library(_) => true,
+            _ => self.fresh_shadow(stmt).is_some_and(lasts),
+        };
+        if !is_once {
+            return b.push(copy);
+        }
+        if matches!(copy.op, Op::Allocate(Storage::Arena | Storage::Stack)) {
+            copy.op = Op::Runtime(Routine::Checkpoint(Checkpoint::Allocate));
+        }
+        let (names, results) = (copy.results.clone(), b.all_like(&copy.results));
+        let field = |entry: Value, index: usize| b.expr(entry).at(SLOT_BYTES * index as i64);
+        let entry = emit(b, Checkpoint::Recall, &[], &[Type::Ptr])[0];
+        let run = || {
+            b.push(Stmt { results: results.clone(), ..copy });
+            let entry = emit(b, Checkpoint::Note, &[b.index(SLOT_BYTES * results.len() as i64)], &[Type::Ptr])[0];
+            results.iter().enumerate().for_each(|(index, &result)| field(entry, index).store(b.expr(result)));
+            results.clone()
+        };
+        let recall =
+            || names.iter().enumerate().map(|(index, &name)| field(entry, index).load(b.ty(name)).value).collect();
+        let found = b.either(b.expr(entry).equals(0).value, run, recall);
+        names.iter().zip(found).for_each(|(&name, value)| b.alias(name, value));
+    }
+}
