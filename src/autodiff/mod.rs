@@ -19,7 +19,7 @@ use crate::analysis::places::Places;
 use crate::analysis::{Interface, Passed, teams};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
-use crate::tape::{self, Tape};
+use crate::tape::{self, Remark, Tape};
 use crate::{loops, normalize};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -48,7 +48,7 @@ pub fn differentiate(
     interface: &Interface,
     mode: Mode,
     options: tape::Options,
-) -> Result<(), Vec<Fault>> {
+) -> Result<Vec<Remark>, Vec<Fault>> {
     check(program, "lifting");
     let descriptors = entry::descriptors(program, interface)?;
     let is_doubtful = |&index: &usize| interface.params[index].passed == Passed::Implicitly;
@@ -78,6 +78,7 @@ pub fn differentiate(
     let described = entry::described(program, interface, &descriptors);
     prune(program);
     check(program, "linearizing");
+    let mut remarks = Vec::new();
     if mode != Mode::Forward {
         let may_fuse =
             mode == Mode::Reverse && interface.width == 1 && !options.is_nested && !options.stores_everything;
@@ -87,7 +88,11 @@ pub fn differentiate(
         tape::number(program);
         let mut tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
         let fusions = if may_fuse { fusion::find(program, &tape, &places) } else { Map::default() };
-        program.functions = sweeps::split(program, &mut tape, &fusions, mode);
+        let functions = sweeps::split(program, &mut tape, &fusions, mode);
+        if options.wants_remarks {
+            remarks = tape.remarks(&program.values, |position| fusions.contains_key(&position));
+        }
+        program.functions = functions;
         check(program, "splitting the sweeps");
     }
     program.rewrite(retrace::apply_maps);
@@ -104,7 +109,7 @@ pub fn differentiate(
         entry::set_budget(program, budget);
     }
     entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);
-    Ok(())
+    Ok(remarks)
 }
 
 fn check(program: &Program, step: &str) {

@@ -161,12 +161,15 @@ impl Expander<'_> {
         let plan = tape::Options {
             stores_everything,
             checkpoints_always: options.checkpoints_always,
+            wants_remarks: site.module().wants_remarks() && mode != Mode::Split(Half::Record),
             is_nested,
             is_split: matches!(mode, Mode::Split(_)),
             is_replayed,
         };
-        if let Err(faults) = autodiff::differentiate(&mut lifted.program, &order.interface, mode, plan) {
-            return Err(describe(&lifted, primal, faults));
+        let outcome = autodiff::differentiate(&mut lifted.program, &order.interface, mode, plan);
+        for remark in outcome.map_err(|faults| describe(&lifted, primal, faults))? {
+            let text = format!("a loop in `{}` {}", lifted.locate(remark.origin).0, remark.text);
+            site.module().remark(site, lifted.origins[remark.origin], &text);
         }
         self.print("derivative", &lifted);
         let (suffix, tenure) = match mode {

@@ -11,6 +11,8 @@ use super::{Ty, Val, c_string};
 pub struct Module(pub(super) LLVMModuleRef);
 
 unsafe extern "C" {
+    fn ferrozyme_wants_remarks(context: LLVMContextRef) -> bool;
+    fn ferrozyme_remark(function: LLVMValueRef, at: LLVMValueRef, message: *const std::ffi::c_char);
     fn ferrozyme_report(module: LLVMModuleRef, at: LLVMValueRef, message: *const std::ffi::c_char, is_error: bool);
 }
 
@@ -94,6 +96,15 @@ impl Module {
                 LLVMMDNodeInContext2(self.context(), members.as_mut_ptr(), members.len()),
             ))
         }
+    }
+
+    pub fn wants_remarks(self) -> bool {
+        unsafe { ferrozyme_wants_remarks(self.context()) }
+    }
+
+    /// Hands the host compiler a remark on `function`, at the source position of `at`.
+    pub fn remark(self, function: Val, at: Val, message: &str) {
+        unsafe { ferrozyme_remark(function.0, at.0, c_string(message).as_ptr()) }
     }
 
     /// Hands a message to the host compiler. An error makes it fail.

@@ -95,6 +95,16 @@ void ferrozyme_report(Module *module, Instruction *at, const char *message, bool
       DiagnosticInfoUnsupported(*at->getFunction(), message, at->getDebugLoc(), isError ? DS_Error : DS_Warning));
 }
 
+bool ferrozyme_wants_remarks(LLVMContext *context) {
+  return context->getLLVMRemarkStreamer() || context->getDiagHandlerPtr()->isPassedOptRemarkEnabled("enzyme");
+}
+
+void ferrozyme_remark(Function *function, Value *at, const char *message) {
+  auto *instruction = dyn_cast<Instruction>(at);
+  OptimizationRemark remark("enzyme", "Tape", instruction ? instruction->getDebugLoc() : DebugLoc(), &function->front());
+  function->getContext().diagnose(remark << message);
+}
+
 Function *ferrozyme_clone_function(Function *function) {
   ValueToValueMapTy map;
   Function *copy = CloneFunction(function, map);

@@ -11,6 +11,7 @@ mod independence;
 mod layout;
 mod plan;
 mod record;
+mod remarks;
 mod replay;
 mod scratch;
 mod steps;
@@ -25,6 +26,7 @@ use crate::ir::*;
 use crate::library::Effects;
 use layout::{Scope, Table};
 use plan::Plan;
+pub use remarks::Remark;
 pub use replay::Replay;
 use steps::Step;
 use survey::Survey;
@@ -36,6 +38,7 @@ pub struct Options {
     pub stores_everything: bool,
     /// Run every time loop from snapshots, as a test of those.
     pub checkpoints_always: bool,
+    pub wants_remarks: bool,
     /// An outer hook will differentiate the result, so it must be ordinary typed code.
     pub is_nested: bool,
     /// The sweeps are separate calls. The caller may change its memory between them, and repeat the second.

@@ -22,6 +22,7 @@ const SNAPSHOT_BYTES: u64 = 8 * TRIPS;
 #[derive(Default)]
 pub struct Plan {
     pub stored: Set<Value>,
+    pub recomputed: Set<Value>,
     /// The positions of the stores that are logged and undone.
     pub undone: Set<u32>,
     /// The positions of the branches, loops and calls that the reverse sweep goes through.
@@ -86,6 +87,7 @@ impl Plan {
         for choice in chosen {
             match choice {
                 Choice::Have(value) if !recomputed.contains(&Choice::Recompute(value)) => plan.stored.insert(value),
+                Choice::Recompute(value) => plan.recomputed.insert(value),
                 Choice::Undo(position) => plan.undone.insert(position),
                 Choice::Mirror(position) => plan.mirrored.insert(position),
                 Choice::Reverse(func) => plan.reversed.insert(func),

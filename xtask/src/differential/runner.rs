@@ -26,7 +26,7 @@ const QUICK_CODE: &[&str] =
 const PLAIN: Route = Route { name: "", build: "", flags: &[], llvm_options: &[], link_flags: &[], takes: |_| true };
 
 /// Most of the time goes to LLVM's passes on the derivative, so the later routes spare them or take few programs.
-pub static ROUTES: [Route; 7] = [
+pub static ROUTES: [Route; 8] = [
     Route { name: "plugin-O0", build: "plugin-O0", ..PLAIN },
     Route { name: "plugin-O2", build: "plugin-O2", llvm_options: QUICK_CODE, ..PLAIN },
     Route { name: "plugin-O3", build: "plugin-O3", flags: &["-march=native"], llvm_options: QUICK_CODE, ..PLAIN },
@@ -39,6 +39,13 @@ pub static ROUTES: [Route; 7] = [
         build: "plugin-O1",
         llvm_options: &["-enzyme-inline-count=0", "-inline-threshold=-100000"],
         takes: Program::has_calls,
+        ..PLAIN
+    },
+    Route {
+        name: "checkpoints",
+        build: "plugin-O0",
+        llvm_options: &["-enzyme-checkpoint-always"],
+        takes: |program| program.seed % 8 < 2,
         ..PLAIN
     },
     Route { name: "opt-O2-twice", build: "opt-O2", takes: |program| program.seed % 32 < 2, ..PLAIN },
