@@ -8,6 +8,6 @@ static void model(int n, const double *restrict x, double *restrict y) {
 void gradient(int n, double *x, double *dx, double *y, double *dy) { __enzyme_autodiff(model, n, x, dx, y, dy); }
 END
 clang -O2 -fpass-plugin="$PLUGIN" -c main.c -Rpass=enzyme 2>remarks
-has remarks 'main.c:4:.*loop in `model` tapes 8 bytes per iteration (1 result of exp) and recomputes 1 load'
+has remarks 'main.c:4:.*loop in `model` tapes 8 bytes per iteration \(1 result of exp\) and recomputes 1 load'
 clang -O2 -fpass-plugin="$PLUGIN" -c main.c 2>silence
 test ! -s silence
