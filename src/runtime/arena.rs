@@ -28,7 +28,9 @@ pub const MAILBOX: i64 = 96;
 const TOTAL: i64 = 112;
 pub const BUDGET: i64 = 120;
 pub const THRESHOLD: i64 = 128;
-pub const BYTES: i64 = 136;
+/// The table of snapshots that may be shared.
+pub const COPIES: i64 = 136;
+pub const BYTES: i64 = 144;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;
@@ -141,6 +143,7 @@ pub fn rewind<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         Vec::new()
     });
     arena.at(CURSOR).store(args[0]);
+    arena.at(COPIES).store(args[0].like(0));
     Vec::new()
 }
 

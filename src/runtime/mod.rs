@@ -3,6 +3,7 @@
 mod arena;
 mod budget;
 mod checkpoints;
+mod snapshots;
 mod sparse;
 mod state;
 mod teams;
@@ -17,6 +18,7 @@ use crate::ir::*;
 
 pub use arena::require_memory;
 pub use checkpoints::{Checkpoint, frame};
+pub use snapshots::pack;
 pub use sparse::{PAGE_BYTES, TABLE_BYTES};
 pub use teams::{Team, claim_field};
 
@@ -35,6 +37,8 @@ pub enum Routine {
     Shadow,
     /// `[table, descriptor]`: the hidden shadow for all the data of an allocatable.
     ShadowOfArray,
+    /// With the operands of `Op::Snapshot`: a packed copy, which must only be read.
+    Snapshot,
     /// Does the deferred work, and gives back the arena's memory.
     Release,
     /// Where the arena stands.
@@ -81,6 +85,7 @@ enum Support {
     RestoreLater,
     Shadow,
     ShadowOfArray,
+    Snapshot,
     Mark,
     Rewind,
     Team(Team),
@@ -189,6 +194,7 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                 Op::Runtime(Routine::Mark) => Some(Support::Mark),
                 Op::Runtime(Routine::Rewind) => Some(Support::Rewind),
                 Op::Runtime(Routine::Shadow) => Some(Support::Shadow),
+                Op::Runtime(Routine::Snapshot) => Some(Support::Snapshot),
                 Op::Runtime(Routine::FreeLater(heap)) => {
                     stmt.args.push(b.constant(Type::Ptr, Constant::Function(heap.releaser())));
                     Some(Support::FreeLater)
@@ -277,6 +283,7 @@ fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<In
         Support::RestoreLater => (&[Type::Ptr, Type::INDEX], arena::restore_later),
         Support::Shadow => (&[Type::Ptr, Type::Ptr], sparse::shadow),
         Support::ShadowOfArray => (&[Type::Ptr, Type::Ptr], sparse::shadow_of_array),
+        Support::Snapshot => (&[Type::Ptr, Type::INDEX, Type::INDEX, Type::INDEX], snapshots::snapshot),
         Support::Mark => (&[], arena::mark),
         Support::Rewind => (&[Type::Ptr], arena::rewind),
         Support::Team(step) => teams::definition(step),

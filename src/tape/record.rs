@@ -5,7 +5,7 @@ use super::plan::is_transient;
 use super::steps::{self, Repeater};
 use super::{Replay, Tape};
 use crate::ir::*;
-use crate::runtime::{Checkpoint, Routine};
+use crate::runtime::{Checkpoint, Routine, pack};
 
 impl Tape<'_> {
     /// Emits the forward sweep of a function, and returns its primal results and its record. `takes` may emit a loop in
@@ -149,16 +149,18 @@ impl Recorder<'_> {
         self.save(record, &Vec::from_iter(entry.into_iter().chain(checkpoints)));
     }
 
-    /// Copies the runs of a snapshot to the arena.
+    /// Copies the runs of a snapshot to the arena. To an outer hook equal numbers are not the same, so none are shared.
     fn pack(&self, snapshot: &[Value]) -> Value {
         let b = self.b;
-        let [source, bytes, count, stride] = [0, 1, 2, 3].map(|index| b.expr(snapshot[index]));
-        let copy = b.expr(b.allocate(Storage::Arena, (bytes * count).value));
-        b.each(count.value, |run| {
-            let args = [copy.at(bytes * run), source.at(stride * run), bytes].map(|it| it.value);
-            b.push(b.stmt(Op::Copy, &args, &[]).quiet());
-        });
-        copy.value
+        if !self.tape.options.is_nested {
+            let copy = b.fresh(Type::Ptr);
+            b.push(b.stmt(Op::Runtime(Routine::Snapshot), snapshot, &[copy]).quiet());
+            return copy;
+        }
+        let block @ [_, bytes, count, _] = [0, 1, 2, 3].map(|index| b.expr(snapshot[index]));
+        let copy = b.allocate(Storage::Arena, (bytes * count).value);
+        pack(b.expr(copy), block);
+        copy
     }
 
     fn is_kept(&self, pointer: Value, class: Class) -> bool {
