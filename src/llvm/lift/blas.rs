@@ -8,10 +8,12 @@ use crate::llvm::{Val, demangle};
 
 impl Lifter<'_, '_> {
     /// The call stays opaque. The scalars that it takes by reference are loaded, and follow its operands.
-    pub(super) fn blas(&mut self, call: Val, symbol: &str, args: &[Value]) -> Option<Vec<Value>> {
+    pub(super) fn blas(&mut self, call: Val, symbol: &str) -> Option<Vec<Value>> {
         let (b, results, arguments) = (self.b, call.ty().leaves(), call.arguments());
         let types: Vec<Type> = arguments.iter().map(|it| it.ty().scalar()).collect::<Option<_>>()?;
         let variant = Variant::of_call(symbol, &types, &results).filter(|_| !self.is_stopping)?;
+        // A call through a pointer has that as an operand too.
+        let args: &[Value] = &call.data_operands().into_iter().flat_map(|(_, it)| self.scalars(it)).collect::<Vec<_>>();
         let callee = Callee::Named { symbol: symbol.into(), shown: demangle(symbol) };
         let mut emit =
             |effects, args: &[Value]| b.emit(Op::Opaque(self.tables.externals.push(effects)), args, &results);

@@ -44,7 +44,7 @@ impl Lifter<'_, '_> {
                 vector_intrinsic(b, name, &operands)
             }
             Some(_) if operands.first().is_some_and(|it| it.len() > 1) => lane_by_lane(b, &symbol, &operands, &types),
-            _ => library::expand(b, &symbol, args, &types).or_else(|| self.blas(call, &symbol, args)),
+            _ => library::expand(b, &symbol, args, &types).or_else(|| self.blas(call, &symbol)),
         };
         let is_declared = callee.is_function() && !callee.has_body();
         let expanded = expanded.or_else(|| self.mpi(call, is_declared.then_some(&symbol)?, args));

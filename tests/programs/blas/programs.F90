@@ -167,6 +167,16 @@ contains
     end do
   end subroutine
 
+  subroutine through_pointers(n, x, m, y)
+    integer :: n, m
+    real(8) :: x(n), y(m)
+    external :: dcopy, dswap
+    procedure(), pointer :: move
+    move => dcopy
+    if (m > 6) move => dswap
+    call move(m, x, 1, y, -1)
+  end subroutine
+
   ! The caller's workspace is constant, so its shadow is hidden.
   subroutine with_workspace(x, work, y)
     real(8) :: x(3, 3), work(4, 3), y(3)
@@ -200,6 +210,7 @@ program main
   CHECK_ANY(statistics)
   CHECK_ANY(diffusion)
   CHECK_ANY(constants)
+  CHECK_ANY(through_pointers)
 
 #define AROUND_WORK(r) enzyme_dup, r%value, r%shadow, enzyme_const, work, enzyme_dup, r%value(y_start), r%shadow(y_start)
   forward = new_run(1); reverse = forward
