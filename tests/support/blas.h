@@ -106,7 +106,8 @@ static inline void judge(const char *name, const Case *o, Reference *f, double t
 
 #define EACH_LAPACK(check) \
   check(getrf, PIVOTS) check(getrs, TRANS) check(getri, 0) check(gesv, PIVOTS) check(potrf, UPPER) check(potrs, UPPER) \
-  check(posv, UPPER) check(trtrs, UPPER | TRANS | UNIT) check(gtsv, 0) check(syev, UPPER | VECTORS)
+  check(posv, UPPER) check(trtrs, UPPER | TRANS | UNIT) check(gtsv, 0) check(syev, UPPER | VECTORS) \
+  check(syevd, UPPER | VECTORS)
 
 #define ON(option, yes, no) (o->options & (option) ? yes : no)
 

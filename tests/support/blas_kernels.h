@@ -42,7 +42,7 @@ KERNEL(void, trsm) { CALL(trsm)(LAYOUT SIDE, UPLO, OP, DIAG, M, N, ALPHA, A, B);
 
 #ifndef CBLAS
 #define INFO &(int){0}
-#define WORK (Real[3 * LARGEST]){0}, INT(3 * LARGEST)
+#define WORK (Real[3 * HALF]){0}, INT(3 * HALF)
 #define ROTATION \
   int pivots[LARGEST]; \
   for (int i = 0; i < o->n; i++) pivots[i] = i % 3 == 1 ? i + 1 : o->n
@@ -64,13 +64,22 @@ KERNEL(void, gtsv) {
   CALL(gtsv)(N, INT(o->k + 1), lower, main, upper, B, INFO);
 }
 
-KERNEL(void, syev) {
-  CALL(syev)(ON(VECTORS, "V", "N"), UPLO, N, A, b, WORK, INFO);
-  // The signs of the vectors are arbitrary, and without them so is all that is left in the matrix.
+// The signs of the vectors are arbitrary, and without them so is all that is left in the matrix.
+static inline void NAME(normalise)(const Case *o, ARRAY a) {
   for (int j = 0; j < o->n; j++) {
     Real *column = a + j * o->ld, factor = ON(VECTORS, column[j], 0);
     for (int i = 0; i < o->n; i++) column[i] *= factor;
   }
+}
+
+KERNEL(void, syev) {
+  CALL(syev)(ON(VECTORS, "V", "N"), UPLO, N, A, b, WORK, INFO);
+  NAME(normalise)(o, a);
+}
+
+KERNEL(void, syevd) {
+  CALL(syevd)(ON(VECTORS, "V", "N"), UPLO, N, A, b, WORK, (int[6 * LARGEST]){0}, INT(6 * LARGEST), INFO);
+  NAME(normalise)(o, a);
 }
 #endif
 

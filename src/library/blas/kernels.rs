@@ -1,11 +1,8 @@
 //! Emits arithmetic on matrices as calls of the library that the user called.
 
-use super::matrix::{Matrix, Triangle, each_in};
+use super::matrix::{BLOCK, Matrix, Triangle, each_block, each_in};
 use super::{Kind, Variant};
 use crate::ir::*;
-
-/// A triangle is multiplied in panels of this many columns.
-const PANEL: i64 = 48;
 
 #[derive(Clone, Copy)]
 pub struct Kernels<'a> {
@@ -152,9 +149,8 @@ impl<'a> Kernels<'a> {
     fn by_panels(self, matrix: Matrix<'a>, visit: impl FnOnce([Expr<'a>; 2], [Expr<'a>; 2], Matrix<'a>, Matrix<'a>)) {
         let (order, zero) = (matrix.rows, matrix.rows.like(0));
         let is_upper = matrix.triangle.expect("only triangles are cut").is_upper;
-        let memory = self.allocate(Matrix { rows: order.min(PANEL), columns: order.min(PANEL), ..matrix });
-        each_in([zero, (order + (PANEL - 1)) / PANEL], |index| {
-            let [start, end] = [index * PANEL, (index * PANEL + PANEL).min(order)];
+        let memory = self.allocate(Matrix { rows: order.min(BLOCK), columns: order.min(BLOCK), ..matrix });
+        each_block(order, false, |[start, end]| {
             let rows = [zero.only_if(is_upper, end), start.only_if(is_upper, order)];
             let block = Matrix { rows: end - start, columns: end - start, ..memory };
             block.fill(|_, _| block.number(0.0));

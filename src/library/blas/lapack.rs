@@ -19,6 +19,7 @@ pub(super) const ROUTINES: &[Routine] = routines! {
     "posv uplo n nrhs ~a lda +b ldb info" => posv,
     "trtrs uplo trans diag m n a lda +b ldb info" => trsm,
     "syev jobz uplo n ~a lda =w ?work lwork info" => syev,
+    "syevd jobz uplo n ~a lda =w ?work lwork ?iwork liwork info" => syev,
     "gtsv n nrhs +x +y +w +b ldb info" => inlined,
 };
 
@@ -49,7 +50,7 @@ fn getrs(call: &Call) {
 fn getri(call: &Call) {
     let (n, info) = (call.size("n"), call.info());
     let ([a, da], pivots) = (call.matrix("a", [n; 2]), call.pivots(n));
-    workspace(call, n);
+    workspace(call);
     call.before(|steps| {
         // The tangent of the matrix that was factored.
         combine(steps, da, a.lower().strict(), a.upper(), Matrix::upper);
@@ -107,7 +108,8 @@ fn posv(call: &Call) {
 fn syev(call: &Call) {
     let (n, has_vectors) = (call.size("n"), call.option("jobz"));
     let ([a, da], [w, dw]) = (call.triangle("a", n), call.vector("w", n));
-    workspace(call, n * 3 - 1);
+    call.require(call.integer("liwork").greater(0));
+    workspace(call);
     call.before(|steps| {
         steps.when(!has_vectors, move |steps| {
             steps.clear(dw);
@@ -141,10 +143,10 @@ fn lower_factor<'a>(call: &Call<'a>) -> Dual<'a> {
     call.triangle("a", call.size("n")).map(|it| it.transposed_if(call.option("uplo")))
 }
 
-/// What is left in the workspace has no derivative. With too little of it, as in a query, nothing is computed.
-fn workspace<'a>(call: &Call<'a>, least: Expr<'a>) {
+/// What is left in the workspace has no derivative. A query for its size computes nothing.
+fn workspace(call: &Call) {
     let [_, dwork] = call.vector("work", call.integer("lwork"));
-    call.require(!dwork.rows.less(least.max(1)));
+    call.require(dwork.rows.greater(0));
     call.after(|steps| steps.clear(dwork));
 }
 
@@ -168,25 +170,29 @@ fn lu<'a>(steps: &mut Steps<'a>, [a, da]: Dual<'a>, pivots: Pivots<'a>, info: Ex
     steps.when(!is_smooth, move |steps| steps.poison(da));
     steps.when(is_smooth, move |steps| {
         steps.unless_zero(da, move |steps| {
-            let (head, minus) = ([order.like(0), order], a.number(-1.0));
-            let quarters = |whole: Matrix<'a>| {
-                let halves = [head, [order, a.rows]].map(|rows| whole.rows_in(rows));
-                halves.map(|half| [head, [order, a.columns]].map(|columns| half.columns_in(columns)))
-            };
-            let ([[corner, right], [below, _]], [[dcorner, dright], [dbelow, drest]]) = (quarters(a), quarters(da));
-            let (l, u) = (corner.lower().strict(), corner.upper());
             steps.permute(da, pivots);
-            steps.solve(dcorner, l);
-            steps.solve(dcorner.transposed(), u.transposed());
-            combine(steps, dcorner, l, u, |it| it.lower().strict());
-            steps.right_product(dright, minus, dcorner.lower().strict(), right);
-            steps.solve(dright, l);
-            steps.left_product(dbelow, minus, below, dcorner.upper());
-            steps.solve(dbelow.transposed(), u.transposed());
-            steps.right_product(drest, minus, dbelow, right);
-            steps.left_product(drest, minus, below, dright);
+            steps.by_blocks(order, move |steps, range| {
+                let [[[corner, right], [below, _]], [[dcorner, dright], [dbelow, drest]]] =
+                    [a, da].map(|it| quarters(it, range));
+                let (l, u, minus) = (corner.lower().strict(), corner.upper(), a.number(-1.0));
+                steps.solve(dcorner, l);
+                steps.solve(dcorner.transposed(), u.transposed());
+                combine(steps, dcorner, l, u, |it| it.lower().strict());
+                steps.right_product(dright, minus, dcorner.lower().strict(), right);
+                steps.solve(dright, l);
+                steps.left_product(dbelow, minus, below, dcorner.upper());
+                steps.solve(dbelow.transposed(), u.transposed());
+                steps.right_product(drest, minus, dbelow, right);
+                steps.left_product(drest, minus, below, dright);
+            });
         });
     });
+}
+
+/// A block on the diagonal and what is to its right, then what is below it and the rest.
+fn quarters<'a>(whole: Matrix<'a>, range @ [_, end]: [Expr<'a>; 2]) -> [[Matrix<'a>; 2]; 2] {
+    let halves = [range, [end, whole.rows]].map(|rows| whole.rows_in(rows));
+    halves.map(|half| [range, [end, whole.columns]].map(|columns| half.columns_in(columns)))
 }
 
 /// `target = l * part(target) + (target - part(target)) * u`
@@ -212,29 +218,39 @@ fn cholesky<'a>(steps: &mut Steps<'a>, [l, dl]: Dual<'a>, info: Expr<'a>) {
     steps.when(info.differs(0), move |steps| steps.poison(dl));
     steps.when(info.equals(0), move |steps| {
         steps.unless_zero(dl, move |steps| {
-            let inner = steps.zeros(dl);
-            steps.add(inner.lower(), dl);
-            steps.add(inner.upper().strict(), dl.transposed());
-            steps.solve(inner, l);
-            steps.solve(inner.transposed(), l);
-            steps.clear(inner.upper().strict());
-            steps.scale(inner.diagonal(), l.number(0.5));
-            steps.multiply(inner, l);
-            steps.clear(dl);
-            steps.add(dl, inner);
+            steps.by_blocks(l.rows, move |steps, range| {
+                let [[[corner, _], [below, _]], [[dcorner, _], [dbelow, drest]]] =
+                    [l, dl].map(|it| quarters(it, range));
+                let ([corner, dcorner], minus) = ([corner, dcorner].map(Matrix::lower), l.number(-1.0));
+                let inner = steps.zeros(dcorner);
+                steps.add(inner.lower(), dcorner);
+                steps.add(inner.upper().strict(), dcorner.transposed());
+                steps.solve(inner, corner);
+                steps.solve(inner.transposed(), corner);
+                steps.clear(inner.upper().strict());
+                steps.scale(inner.diagonal(), l.number(0.5));
+                steps.multiply(inner, corner);
+                steps.clear(dcorner);
+                steps.add(dcorner, inner);
+                steps.left_product(dbelow, minus, below, inner.transposed());
+                steps.solve(dbelow.transposed(), corner);
+                steps.right_product(drest.lower(), minus, dbelow, below.transposed());
+                steps.left_product(drest.lower(), minus, below, dbelow.transposed());
+            });
         });
     });
 }
 
 /// Computes the eigenvectors that the user did not ask for.
 fn eigenvectors<'a>(steps: &mut Steps<'a>, a: Matrix<'a>) -> Matrix<'a> {
-    /// Workspace for each row, enough for LAPACK's blocked reduction.
-    const WORK: i64 = 66;
-    let (kernels, vectors) = (steps.sweep.kernels, steps.copy_of(a));
-    let [values, work] =
-        [a.rows, a.rows * WORK + 1].map(|rows| steps.zeros(Matrix { rows, columns: rows.like(1), ..a }));
-    let tail = [values.origin, work.origin, work.rows, kernels.slot(a.rows)];
-    kernels.call("syev", &[&[a.truth(true), uplo(a), a.rows], &array(vectors), &tail]);
+    let (kernels, vectors, n) = (steps.sweep.kernels, steps.copy_of(a), a.rows);
+    let [real_length, integer_length] = [(n * 2 + 6) * n + 1, n * 5 + 3];
+    // Two floats have room for an integer of any library.
+    let [values, reals, integers] = [n, real_length, integer_length * 2]
+        .map(|rows| kernels.allocate(Matrix::new(a.origin, a.ty, [rows, n.like(1)], rows)));
+    let tail = [values.origin, reals.origin, real_length, integers.origin, integer_length, kernels.slot(n)];
+    kernels.call("syevd", &[&[a.truth(true), uplo(a), n], &array(vectors), &tail]);
+    [values, reals, integers].into_iter().for_each(|it| kernels.release(it));
     vectors
 }
 

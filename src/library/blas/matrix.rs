@@ -2,6 +2,9 @@
 
 use crate::ir::*;
 
+/// Triangles and factorisations are taken this many columns at a time.
+pub const BLOCK: i64 = 48;
+
 #[derive(Clone, Copy)]
 pub struct Matrix<'a> {
     /// The address of the first element.
@@ -144,6 +147,15 @@ impl<'a> Matrix<'a> {
 /// Runs `body` for the numbers from the first up to the second.
 pub fn each_in<'a>([start, end]: [Expr<'a>; 2], body: impl FnOnce(Expr<'a>)) {
     start.builder.each((end - start).value, |counter| body(start + counter));
+}
+
+/// Cuts the numbers below `count` into ranges, and runs `body` for each.
+pub fn each_block<'a>(count: Expr<'a>, is_backward: bool, body: impl FnOnce([Expr<'a>; 2])) {
+    let blocks = (count + (BLOCK - 1)) / BLOCK;
+    each_in([count.like(0), blocks], |turn| {
+        let start = if is_backward { blocks - 1 - turn } else { turn } * BLOCK;
+        body([start, (start + BLOCK).min(count)]);
+    });
 }
 
 fn differ<'a>(left: Expr<'a>, right: Expr<'a>) -> Expr<'a> {

@@ -66,7 +66,7 @@ impl Kind {
             "jobz" => Kind::Option([(b'N', 0), (b'V', 0)]),
             "alpha" | "beta" => Kind::Scalar,
             "a" | "b" | "c" | "x" | "y" | "w" | "work" => Kind::Array(role),
-            "ipiv" => Kind::Pivots(role),
+            "ipiv" | "iwork" => Kind::Pivots(role),
             "info" => Kind::Info,
             _ => Kind::Integer,
         }

@@ -2,7 +2,7 @@
 //! needs does not exist.
 
 use super::kernels::{self, Kernels, Pivots, vector};
-use super::matrix::{Matrix, each_in};
+use super::matrix::{Matrix, each_block, each_in};
 use crate::ir::*;
 
 /// What the steps of one linear map have in common.
@@ -51,6 +51,13 @@ impl<'a> Steps<'a> {
 
     pub fn when(&mut self, condition: Expr<'a>, describe: impl FnOnce(&mut Steps<'a>) + 'a) {
         self.push(condition, |sweep| sweep.run(describe));
+    }
+
+    /// Repeats steps for each range of a few columns, as a blocked factorisation does to leave most work to `gemm`.
+    pub fn by_blocks(&mut self, order: Expr<'a>, describe: impl FnOnce(&mut Steps<'a>, [Expr<'a>; 2]) + 'a) {
+        self.push(order.greater(0), move |sweep| {
+            each_block(order, sweep.is_transposed, |range| sweep.run(|steps| describe(steps, range)));
+        });
     }
 
     /// Steps that touch no shadow but `target`, and so can be skipped if that is zero.
