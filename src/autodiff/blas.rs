@@ -30,7 +30,7 @@ impl Linearizer<'_> {
             };
             let [snapshot, shadow, step] = [Type::Ptr, Type::Ptr, Type::INDEX].map(|ty| b.fresh(ty));
             let given = if b.is_constant(given) { given } else { b.like(given) };
-            Binding { given, is_active, snapshot, shadow, step }
+            Binding { is_active, snapshot, shadow, step, ..Binding::constant(b, given) }
         };
         let sketches: Vec<Binding> = kinds.iter().zip(givens).map(sketch).collect();
         let needs = Call::new(b, variant, phase, sketches.clone()).needs(facts.is_nested);
@@ -52,11 +52,13 @@ impl Linearizer<'_> {
             call.bindings[block.param].snapshot = self.snapshot(givens[block.param], *block, element);
         }
         blocks.retain(|it| needs.contains(&sketches[it.param].shadow));
+        let is_input = |shadow: &Shadow| kinds[shadow.block.param] == blas::Kind::Array(Role::Input);
         self.each(Kind::Shadow, |it| {
             let shadows: Vec<Shadow> =
                 blocks.iter().map(|&block| it.open(givens[block.param], block, variant.ty)).collect();
             for shadow in &shadows {
                 let binding = &mut call.bindings[shadow.block.param];
+                binding.is_shared = b.bool(is_input(shadow) && it.is_shared(shadow.class));
                 [binding.is_active, binding.shadow, binding.step] =
                     [shadow.exists, shadow.origin, shadow.step].map(|it| it.value);
             }
@@ -66,14 +68,18 @@ impl Linearizer<'_> {
             call.emit(facts.is_nested, &tangents)
                 .into_iter()
                 .for_each(|tangent| it.set(*result, Kind::Tangent, tangent));
-            shadows
-                .into_iter()
-                .for_each(|shadow| it.close(shadow, kinds[shadow.block.param] != blas::Kind::Array(Role::Input)));
+            shadows.into_iter().for_each(|shadow| it.close(shadow, !is_input(&shadow)));
         });
     }
 
     fn has_active_floats(&self, pointer: Value) -> bool {
         self.facts.memory.class(pointer).is_some_and(|class| self.facts.activity.has_active_floats(class))
+    }
+
+    fn is_shared(&self, class: Class) -> bool {
+        let (facts, places) = (self.facts, self.facts.places);
+        facts.concurrent.contains(&self.func)
+            && places.of_class(class).any(|it| !facts.own.contains(&places.tangent(it, 0)))
     }
 
     fn snapshot(&self, array: Value, Block { origin, length, count, step, .. }: Block, element: Expr) -> Value {

@@ -6,10 +6,10 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::scalar::{self, tangent_type};
-use crate::analysis::Interface;
 use crate::analysis::activity::{Activity, Shadowing};
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
+use crate::analysis::{Interface, teams};
 use crate::error::Fault;
 use crate::ir::*;
 use crate::library::Effects;
@@ -33,9 +33,14 @@ pub fn linearize(
     is_nested: bool,
     is_forward: bool,
 ) -> Result<Linearized, Vec<Fault>> {
+    let (concurrent, own) = (teams::concurrent(program), teams::own_derivatives(program, memory, places, 1));
     let mut functions = std::mem::take(&mut program.functions);
-    let facts =
-        &Facts { is_forward, ..Facts::gather(program, &functions, interface, memory, places, activity, is_nested) };
+    let facts = &Facts {
+        is_forward,
+        concurrent,
+        own,
+        ..Facts::gather(program, &functions, interface, memory, places, activity, is_nested)
+    };
     let (mut all_faults, mut all_shadows) = (Vec::new(), Set::default());
     for (func, function) in &mut functions {
         let b = &Builder::new(&program.values);
@@ -83,6 +88,9 @@ pub(super) struct Facts<'a> {
     signatures: SecondaryMap<Func, (Extras, Extras)>,
     /// Whether tangents are computed beside the primal, with no tape.
     pub is_forward: bool,
+    /// The functions that several threads may be in, and the places of the derivatives that they do not share.
+    pub concurrent: Set<Func>,
+    pub own: Set<Place>,
     /// Each lane has a block with the table of sparse shadows, if there are any, and then the shadows of globals.
     hidden_bytes: i64,
     hidden_offsets: Map<Symbol, i64>,
@@ -113,6 +121,8 @@ impl<'a> Facts<'a> {
             symbols,
             signatures,
             is_forward: false,
+            concurrent: Set::default(),
+            own: Set::default(),
             hidden_bytes: 0,
             hidden_offsets,
             is_steep: false,

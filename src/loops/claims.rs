@@ -9,7 +9,7 @@ use crate::analysis::hull::{Hull, by_base, hulls};
 use crate::analysis::places::Places;
 use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
-use crate::runtime::{Routine, Team, claim_field};
+use crate::runtime::claiming;
 
 /// The threads keep step, so they are seldom in neighbouring strips at once.
 const STRIPS: i64 = 4;
@@ -53,12 +53,12 @@ impl<'a> Claimer<'a> {
                 it.op = if self.is_shared(it) { Op::AccumulateAtomically } else { it.op };
                 it.pace = Pace::Usual;
             });
-            self.claiming(&[], || alone.body.into_iter().for_each(|it| b.push(it)));
+            claiming(b, &[], || alone.body.into_iter().for_each(|it| b.push(it)));
         } else if stmt.op == Op::For {
             self.foreseen_loop(stmt);
         } else {
             let ranges = by_base(b, &found.iter().flat_map(|(_, hull)| hull).collect::<Vec<_>>());
-            self.claiming(&ranges, || b.push(stmt.clone()));
+            claiming(b, &ranges, || b.push(stmt.clone()));
         }
     }
 
@@ -71,17 +71,6 @@ impl<'a> Claimer<'a> {
                 !is_innermost || hulls(self.b, inner, &|it| self.is_shared(it)).iter().all(|(_, hull)| hull.is_some());
         });
         is_foreseen
-    }
-
-    fn claiming<T>(&self, ranges: &[[Expr; 2]], emit: impl FnOnce() -> T) -> T {
-        let b = self.b;
-        let claim = b.at_level(0, || b.allocate(Storage::Stack, b.index(claim_field(2 * ranges.len() + 1))));
-        let fields = [b.index(ranges.len() as i64)].into_iter().chain(ranges.iter().flatten().map(|end| end.value));
-        fields.enumerate().for_each(|(index, value)| b.store(b.field(claim, claim_field(index)), value));
-        b.emit(Op::Runtime(Routine::Team(Team::Claim)), &[claim], &[]);
-        let result = emit();
-        b.emit(Op::Runtime(Routine::Team(Team::Unclaim)), &[claim], &[]);
-        result
     }
 
     fn foreseen_loop(&mut self, mut stmt: Stmt) {
@@ -98,7 +87,7 @@ impl<'a> Claimer<'a> {
             );
             match ranges.is_empty() {
                 true => b.push(nest),
-                false => self.claiming(&ranges, || b.push(nest)),
+                false => claiming(b, &ranges, || b.push(nest)),
             }
             alone.yields
         });
@@ -146,7 +135,7 @@ impl<'a> Claimer<'a> {
     fn merge(&self, Buffer { memory, target, range, ty }: Buffer) {
         let b = self.b;
         b.fast.set(FastMath::DERIVATIVE);
-        self.claiming(&[range], || {
+        claiming(b, &[range], || {
             b.each(((range[1] - range[0]) / ty.bytes()).value, |index| {
                 let offset = b.expr(index) * ty.bytes();
                 let term = memory.at(offset).load(ty);

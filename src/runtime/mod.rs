@@ -20,7 +20,7 @@ pub use arena::require_memory;
 pub use checkpoints::{Checkpoint, frame};
 pub use snapshots::pack;
 pub use sparse::{PAGE_BYTES, TABLE_BYTES};
-pub use teams::{Team, claim_field};
+pub use teams::{Team, claiming};
 
 /// An operation that the support code provides.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

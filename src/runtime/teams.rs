@@ -3,7 +3,7 @@
 //! Threads take a numbered ticket for each section that they enter, and a second sweep admits them by those numbers.
 
 use super::arena::{self, CHILDREN, DEPTH, TEAM, TICKET};
-use super::{Caller, Support, each_node, push_node};
+use super::{Caller, Routine, Support, each_node, push_node};
 use crate::ir::*;
 
 /// What the threads of a team do to keep out of each other's way.
@@ -47,8 +47,19 @@ const NO_TICKET: i64 = -1;
 
 /// A claim has the pointer to the next, a count of ranges, and the start and end of each. With no ranges it stands for
 /// atomic updates of any address.
-pub fn claim_field(index: usize) -> i64 {
+fn claim_field(index: usize) -> i64 {
     8 * (index as i64 + 1)
+}
+
+/// Emits `emit` under a claim of some ranges of addresses.
+pub fn claiming<T>(b: &Builder, ranges: &[[Expr; 2]], emit: impl FnOnce() -> T) -> T {
+    let claim = b.at_level(0, || b.allocate(Storage::Stack, b.index(claim_field(2 * ranges.len() + 1))));
+    let fields = [b.index(ranges.len() as i64)].into_iter().chain(ranges.iter().flatten().map(|end| end.value));
+    fields.enumerate().for_each(|(index, value)| b.store(b.field(claim, claim_field(index)), value));
+    b.emit(Op::Runtime(Routine::Team(Team::Claim)), &[claim], &[]);
+    let result = emit();
+    b.emit(Op::Runtime(Routine::Team(Team::Unclaim)), &[claim], &[]);
+    result
 }
 
 fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], results: &[Type]) -> Option<Expr<'a>> {

@@ -22,6 +22,8 @@ pub struct Binding {
     /// The value of a scalar, or the address of an array.
     pub given: Value,
     pub is_active: Value,
+    /// A constant: whether it is an input that other threads may have too.
+    pub is_shared: Value,
     /// The snapshot of an array's block.
     pub snapshot: Value,
     /// The shadow of the block's first element, and how many elements apart the shadow's runs are.
@@ -31,8 +33,8 @@ pub struct Binding {
 
 impl Binding {
     pub fn constant(values: &Values, given: Value) -> Binding {
-        let null = values.zero(Type::Ptr);
-        Binding { given, is_active: values.bool(false), snapshot: null, shadow: null, step: values.index(1) }
+        let (no, null) = (values.bool(false), values.zero(Type::Ptr));
+        Binding { given, is_active: no, is_shared: no, snapshot: null, shadow: null, step: values.index(1) }
     }
 }
 
@@ -123,7 +125,8 @@ impl<'a> Call<'a> {
         let (b, variant) = (self.b, self.variant);
         let symbol = b.constant(Type::Ptr, Constant::Text(variant.symbol().leak()));
         let head = [symbol, b.zero(variant.integer), b.bool(self.phase == Phase::After), b.bool(is_nested)];
-        let bindings = self.bindings.iter().flat_map(|it| [it.given, it.is_active, it.snapshot, it.shadow, it.step]);
+        let bindings =
+            self.bindings.iter().flat_map(|it| [it.given, it.is_active, it.is_shared, it.snapshot, it.shadow, it.step]);
         head.into_iter().chain(bindings).collect()
     }
 
@@ -132,9 +135,10 @@ impl<'a> Call<'a> {
         let Some(Constant::Text(symbol)) = b.as_constant(known[0]) else { unreachable!("a map names its routine") };
         let variant = Variant { integer: b.ty(known[1]), ..Variant::named(symbol).expect("the routine has a rule") };
         let phase = if known[2] == b.bool(true) { Phase::After } else { Phase::Before };
-        let binding = |&[given, is_active, snapshot, shadow, step]: &[Value; 5]| Binding {
+        let binding = |&[given, is_active, is_shared, snapshot, shadow, step]: &[Value; 6]| Binding {
             given,
             is_active,
+            is_shared,
             snapshot,
             shadow,
             step,
@@ -272,11 +276,12 @@ impl<'a> Call<'a> {
 
     fn bind(&self, name: &str, offset: Expr<'a>, shape: [Expr<'a>; 2], step: Expr<'a>) -> Dual<'a> {
         let (b, ty, param) = (self.b, self.variant.ty, self.variant.position(name).expect("a rule names parameters"));
-        let Binding { given, is_active, snapshot, shadow, step: shadow_step } = self.bindings[param];
+        let Binding { given, is_active, is_shared, snapshot, shadow, step: shadow_step } = self.bindings[param];
         let offset = offset * ty.bytes();
         let origin = b.expr(given).at(offset);
         self.blocks.borrow_mut().push(Block { param, origin, offset, length: shape[0], count: shape[1], step });
         let value = Matrix::new(b.expr(snapshot), ty, shape, step.only_if(origin.equals(snapshot), shape[0].max(1)));
-        [value, Matrix { exists: b.expr(is_active), ..Matrix::new(b.expr(shadow), ty, shape, b.expr(shadow_step)) }]
+        let (exists, is_shared) = (b.expr(is_active), is_shared == b.bool(true));
+        [value, Matrix { exists, is_shared, ..Matrix::new(b.expr(shadow), ty, shape, b.expr(shadow_step)) }]
     }
 }

@@ -3,6 +3,7 @@
 use super::matrix::{BLOCK, Matrix, Triangle, each_block, each_in};
 use super::{Kind, Variant};
 use crate::ir::*;
+use crate::runtime::require_memory;
 
 #[derive(Clone, Copy)]
 pub struct Kernels<'a> {
@@ -76,10 +77,7 @@ impl<'a> Kernels<'a> {
         let (b, Matrix { rows, columns, ty, .. }) = (self.b, model.stored());
         let bytes = (rows * columns).max(1) * ty.bytes();
         let origin = b.expr(b.allocate(Storage::Heap(Heap::Malloc), bytes.value));
-        origin.equals(0).then(|| {
-            b.stop("ferrozyme: out of memory: cannot allocate %zu bytes for a matrix\n", &[bytes.value]);
-            b.emit(Op::Halt, &[], &[]);
-        });
+        require_memory(origin, bytes.value);
         let matrix = Matrix::new(origin, ty, [rows, columns], rows.max(1)).transposed_if(model.is_by_rows);
         Matrix { rows: model.rows, columns: model.columns, ..matrix }
     }

@@ -21,6 +21,8 @@ pub struct Matrix<'a> {
     pub is_symmetric: bool,
     /// False for the shadow of a constant, which is zero and has no memory.
     pub exists: Expr<'a>,
+    /// Other threads may be reading the same elements, and so adding to them in reverse.
+    pub is_shared: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +37,18 @@ impl<'a> Matrix<'a> {
     pub fn new(origin: Expr<'a>, ty: Type, [rows, columns]: [Expr<'a>; 2], step: Expr<'a>) -> Self {
         let [is_by_rows, exists] = [false, true].map(|truth| origin.like(origin.builder.bool(truth)));
         let strides = [step.like(1), step];
-        Matrix { origin, ty, rows, columns, strides, is_by_rows, triangle: None, is_symmetric: false, exists }
+        Matrix {
+            origin,
+            ty,
+            rows,
+            columns,
+            strides,
+            is_by_rows,
+            triangle: None,
+            is_symmetric: false,
+            exists,
+            is_shared: false,
+        }
     }
 
     pub fn scalar(origin: Expr<'a>, ty: Type) -> Self {
@@ -119,6 +132,13 @@ impl<'a> Matrix<'a> {
 
     pub fn at(self, row: Expr<'a>, column: Expr<'a>) -> Expr<'a> {
         self.origin.at((row * self.strides[0] + column * self.strides[1]) * self.ty.bytes())
+    }
+
+    /// The lowest address, and the one after the highest.
+    pub fn extent(self) -> [Expr<'a>; 2] {
+        let corners = [self.origin, self.at(self.rows.max(1) - 1, self.columns.max(1) - 1)];
+        let [first, last] = corners.map(|it| it.cast(Cast::Bits, Type::INDEX));
+        [first.min(last), first.max(last) + self.ty.bytes()]
     }
 
     pub fn get(self, row: Expr<'a>, column: Expr<'a>) -> Expr<'a> {

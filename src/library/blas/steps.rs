@@ -4,6 +4,7 @@
 use super::kernels::{self, Kernels, Pivots, vector};
 use super::matrix::{Matrix, each_block, each_in};
 use crate::ir::*;
+use crate::runtime::claiming;
 
 /// What the steps of one linear map have in common.
 #[derive(Clone, Copy)]
@@ -46,7 +47,10 @@ impl<'a> Steps<'a> {
     /// A step that adds something of `source` to `target`. In its transpose they change places.
     fn flow(&mut self, target: Matrix<'a>, source: Matrix<'a>, emit: impl FnOnce(Sweep<'a>, [Matrix<'a>; 2]) + 'a) {
         let ends = if self.sweep.is_transposed { [source, target] } else { [target, source] };
-        self.push(target.exists & source.exists, move |sweep| emit(sweep, ends));
+        self.push(target.exists & source.exists, move |sweep| match ends[0].is_shared {
+            true => claiming(sweep.kernels.b, &[ends[0].extent()], || emit(sweep, ends)),
+            false => emit(sweep, ends),
+        });
     }
 
     pub fn when(&mut self, condition: Expr<'a>, describe: impl FnOnce(&mut Steps<'a>) + 'a) {
