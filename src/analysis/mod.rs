@@ -23,6 +23,8 @@ pub struct Interface {
     pub fails_late: bool,
     /// Whether the hook call says how much memory it may take.
     pub has_budget: bool,
+    /// Whether the hook has no use for what the primal returns.
+    pub drops_result: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

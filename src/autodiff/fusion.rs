@@ -15,7 +15,9 @@ pub type Fusions = Map<u32, Fusion>;
 
 /// Each candidate is followed through the rest of the program, so only the last few are tried.
 const MOST_CANDIDATES: usize = 16;
+/// The iterations in a strip of an innermost loop, and of the loop around one.
 const STRIP: i64 = 128;
+const NEST_STRIP: i64 = 8;
 
 pub struct Fusion {
     seeds: Vec<Seed>,
@@ -23,23 +25,23 @@ pub struct Fusion {
     pub stash: Vec<(Value, Value)>,
 }
 
-/// Cuts each innermost sum that may be fused into strips. One term at a time, the processor could not overlap them.
+/// Cuts each sum of small terms that may be fused into strips. One at a time, the terms could not run side by side.
 pub fn cut_into_strips(program: &mut Program) {
     tape::number(program);
     let mut sums = Vec::new();
     outermost_loops(program.root(), &mut sums);
-    let is_short = |stmt: &&Stmt| {
-        let trips = program.values.as_index(stmt.args[0]);
-        loops::is_innermost(stmt) && trips.is_none_or(|trips| trips > STRIP)
+    let length = |stmt: &Stmt| {
+        let is_deep = stmt.regions[0].any(&|inner| inner.op.is_loop() && !loops::is_innermost(inner));
+        let length = if loops::is_innermost(stmt) { STRIP } else { NEST_STRIP };
+        (!is_deep && program.values.as_index(stmt.args[0]).is_none_or(|trips| trips > length)).then_some(length)
     };
-    let candidates = sums.into_iter().rev().filter(is_short).take(MOST_CANDIDATES);
-    let chosen: Set<u32> =
-        candidates.filter(|stmt| seeds(program, stmt, &|_| true).is_some()).map(|stmt| stmt.position).collect();
-    program.rewrite(|b, stmt| {
-        if !chosen.contains(&stmt.position) {
-            return b.push(stmt);
-        }
-        let ends = loops::in_strips(b, &stmt, STRIP, |strip, carried| strip.run(&stmt.regions[0], carried, |_, _| ()));
+    let candidates = sums.into_iter().rev().filter_map(|stmt| Some((stmt, length(stmt)?))).take(MOST_CANDIDATES);
+    let fusible = candidates.filter(|(stmt, _)| seeds(program, stmt, &|_| true).is_some());
+    let chosen: Map<u32, i64> = fusible.map(|(stmt, length)| (stmt.position, length)).collect();
+    program.rewrite(|b, mut stmt| {
+        let Some(&length) = chosen.get(&stmt.position) else { return b.push(stmt) };
+        let body = stmt.regions.remove(0);
+        let ends = loops::in_strips(b, &stmt, length, |strip, carried| strip.run(body, carried));
         stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
     });
 }

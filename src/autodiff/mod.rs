@@ -76,6 +76,10 @@ pub fn differentiate(
         return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
     }
     let described = entry::described(program, interface, &descriptors);
+    if interface.drops_result {
+        let results = &mut program.functions[Program::ROOT].body.yields[..interface.active_results.len()];
+        results.iter_mut().for_each(|result| *result = program.values.undefined(program.values.ty(*result)));
+    }
     prune(program);
     check(program, "linearizing");
     let mut remarks = Vec::new();

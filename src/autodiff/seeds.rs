@@ -50,7 +50,8 @@ impl Seed {
         let (ty, terms) = (values.ty(sum.results[index]), results.chain(shadows).collect());
         let mut seed = Seed { terms, ty, loads: Map::default(), later: Set::default() };
         root.walk(&mut |stmt| {
-            if stmt.position >= sum.position {
+            let is_around = || stmt.regions.iter().any(|side| side.any(&|it| it.position == sum.position));
+            if stmt.position >= sum.position || stmt.op == Op::If && is_around() {
                 seed.later.extend(stmt.results.iter().chain(stmt.regions.iter().flat_map(|it| &it.params)));
                 if stmt.op == Op::Load && root.params.contains(&stmt.args[0]) && stmt.place().is_some_and(is_steady) {
                     seed.loads.insert(stmt.results[0], stmt.clone());

@@ -134,6 +134,7 @@ impl Transposer<'_> {
     fn branches(&mut self, stmt: &Stmt, adjoints: &mut Adjoints) {
         let (b, condition) = (self.b, self.replay.primal(stmt.args[0]));
         let (positions, seeds) = self.seeds(stmt, adjoints);
+        let condition = self.gate(stmt, &seeds).map_or(condition, |gate| (b.expr(condition) & gate).value);
         let mut found = [Adjoints::new(), Adjoints::new()];
         let [mut if_true, mut if_false] = [0, 1].map(|side| {
             b.branch(|| {
@@ -149,6 +150,24 @@ impl Transposer<'_> {
         for (value, term) in outer.into_iter().zip(b.join(condition, if_true, if_false)) {
             self.add(adjoints, value, term);
         }
+    }
+
+    /// A condition without which a guarded loop has no adjoint at all, as for the loser of a minimum.
+    fn gate(&self, guard: &Stmt, seeds: &[Value]) -> Option<Value> {
+        let b = self.b;
+        let chosen = |&seed: &Value| match b.definition(seed)? {
+            (Op::Select, args) if b.as_float(args[2]) == Some(0.0) => Some(args[0]),
+            (Op::Select, args) if b.as_float(args[1]) == Some(0.0) => Some((!b.expr(args[0])).value),
+            _ => None,
+        };
+        let acts = |stmt: &Stmt| match stmt.op {
+            Op::Store => stmt.is_linear(b) || self.replay.undoes(stmt),
+            op => op.writes(),
+        };
+        let [body, bypass] = &guard.regions[..] else { return None };
+        (bypass.body.is_empty() && body.any(&|it| it.op.is_loop()) && !body.any(&acts)).then_some(())?;
+        let gates: Vec<Value> = seeds.iter().map(chosen).collect::<Option<_>>()?;
+        gates.first().copied().filter(|&first| gates.iter().all(|&gate| gate == first))
     }
 
     /// The reverse loop carries the adjoints of the carried tangents, and a sum for each outer tangent that is used.

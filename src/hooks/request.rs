@@ -121,6 +121,7 @@ impl Request {
             width: self.width,
             fails_late,
             has_budget: self.budget.is_some(),
+            drops_result: !self.flags.returns_primal && !matches!(self.mode, Mode::Split(_)),
         }
     }
 

@@ -76,7 +76,7 @@ impl<'a> Claimer<'a> {
     fn foreseen_loop(&mut self, mut stmt: Stmt) {
         let (b, buffers) = (self.b, self.privatise(&mut stmt));
         let ends = in_strips(b, &stmt, (b.expr(stmt.args[0]) - 1) / STRIPS + 1, |strip, carried| {
-            let mut alone = b.branch(|| strip.run(&stmt.regions[0], carried, |_, _| ()));
+            let mut alone = b.branch(|| strip.run(stmt.regions[0].clone(), carried));
             let mut nest = alone.body.pop().expect("the strip ends with its loop");
             nest.pace = stmt.pace;
             alone.body.into_iter().for_each(|it| b.push(it));

@@ -88,7 +88,10 @@ impl LoopNest {
         });
         for stmt in &body.body {
             if nest.is_late(stmt) {
-                nest.late.extend(stmt.results.first().filter(|_| stmt.op.is_pure()).map(|_| &stmt.results)?);
+                let is_unread =
+                    |place| accesses[&place].len() == 1 || accesses[&place].iter().all(|it| it.op == Op::Accumulate);
+                (stmt.op.is_pure() || stmt.op.writes() && stmt.place().is_some_and(is_unread)).then_some(())?;
+                nest.late.extend(&stmt.results);
             }
         }
         let is_uniform = |stmt: &Stmt| !has_loop(stmt) || !nest.divergent.contains(&stmt.args[0]);

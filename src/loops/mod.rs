@@ -6,6 +6,7 @@ mod ascend;
 mod claims;
 mod dependence;
 mod jam;
+mod quotients;
 mod split;
 mod strips;
 mod sums;
@@ -21,6 +22,7 @@ use crate::ir::*;
 
 /// `own` has the places of the derivatives that each thread has to itself.
 pub fn optimise(program: &mut Program, places: &mut Places, own: &Set<Place>) {
+    quotients::use_reciprocals(program, places);
     program.rewrite(split::around_exception);
     simplify(program);
     program.rewrite(ascend::ascend);

@@ -25,14 +25,16 @@ pub fn in_strips<'a>(
 }
 
 impl Strip<'_> {
-    /// Emits the strip's iterations of `body`. `finish` gets the counter within the strip, and any further yields.
-    pub fn run(self, body: &Region, carried: &[Value], finish: impl FnOnce(Value, Vec<Value>)) -> Vec<Value> {
+    /// Makes `body` that of a loop over the strip. Its values keep their names, and so what is known of them.
+    pub fn run(self, mut body: Region, carried: &[Value]) -> Vec<Value> {
         let b = self.first.builder;
-        b.repeat_once_at_least(self.length, carried, |counter, carried| {
-            let params = [&[(self.first + counter).value], carried].concat();
-            let mut next = b.inline(body, &mut body.params.iter().copied().zip(params).collect()).split_off(1);
-            finish(counter, next.split_off(carried.len()));
-            next
-        })
+        let (counter, own) = (body.params[0], b.fresh(Type::INDEX));
+        body.params[0] = own;
+        let region = b.region(Nest::Loop, body.params, || {
+            b.alias(counter, (self.first + own).value);
+            body.body.into_iter().for_each(|stmt| b.push(stmt));
+            body.yields
+        });
+        b.close_loop(Op::For, self.length, carried, region).split_off(1)
     }
 }

@@ -7,34 +7,45 @@ use super::strips::in_strips;
 use crate::analysis::places::Places;
 use crate::ir::*;
 
-const STRIP: i64 = 128;
+const STRIP: i64 = 64;
 /// A shorter loop stays as it is.
 const FEWEST_TRIPS: i64 = 12;
 /// Strips pay if there are this many other operations for each addition.
-const LEAST_WORK: usize = 3;
+const LEAST_WORK: usize = 6;
 /// With more sums than this, the additions of one fill the wait for those of another.
 const MOST_WAITING: usize = 2;
 
 /// The additions that lead from a carried value to its next value: where each is in the body, and which operand is its term.
 type Chain = Vec<(usize, usize)>;
 
-pub fn separate(b: &Builder, places: &mut Places, mut stmt: Stmt) {
-    let Some(chains) = chains(b, &stmt) else { return b.push(stmt) };
-    let (count, body) = (chains.iter().map(|(_, chain)| chain.len()).sum::<usize>(), &mut stmt.regions[0]);
-    // An addition alone has a shorter latency than a fused multiply-add.
-    for &(at, _) in chains.iter().flat_map(|(_, chain)| chain).filter(|_| chains.len() <= MOST_WAITING) {
-        body.body[at].fast.0 &= !FastMath::CONTRACT.0;
+pub fn separate(b: &Builder, places: &mut Places, stmt: Stmt) {
+    let Some(all) = chains(b, &stmt) else { return b.push(stmt) };
+    let body = &stmt.regions[0].body;
+    let is_ordered = |(_, chain): &&(usize, Chain)| chain.iter().any(|&(at, _)| !body[at].fast.may_reassociate());
+    let chains: Vec<(usize, Chain)> = all.iter().filter(is_ordered).cloned().collect();
+    if chains.is_empty() {
+        return b.push(stmt);
     }
     let cost = |inner: &Stmt| match inner.op {
         Op::Float(FloatOp::Div) | Op::Math(_) => LEAST_WORK,
+        Op::Float(FloatOp::Neg) => 0,
         op => usize::from(matches!(op, Op::Float(_) | Op::Scale | Op::ScaleBoth)),
     };
-    if body.body.iter().map(cost).sum::<usize>() < (LEAST_WORK + 1) * count || !is_regular(b, &stmt) {
-        return b.push(stmt);
+    let additions: usize = chains.iter().map(|(_, chain)| chain.len()).sum();
+    let pays = body.iter().map(cost).sum::<usize>() >= (LEAST_WORK + 1) * additions && is_regular(b, &stmt);
+
+    // An addition alone has a shorter latency than a fused multiply-add.
+    let mut scalar = stmt.clone();
+    for &(at, _) in all.iter().flat_map(|(_, chain)| chain).filter(|_| chains.len() <= MOST_WAITING) {
+        scalar.regions[0].body[at].fast = FastMath::default();
+    }
+    if !pays {
+        return b.push(scalar);
     }
     let whole = || {
-        let results = b.all_like(&stmt.results);
-        b.push(Stmt { results: results.clone(), ..stmt.clone() });
+        scalar.results = b.all_like(&stmt.results);
+        let results = scalar.results.clone();
+        b.push(scalar);
         results
     };
     let is_short = b.expr(stmt.args[0]).less(FEWEST_TRIPS);
@@ -42,7 +53,7 @@ pub fn separate(b: &Builder, places: &mut Places, mut stmt: Stmt) {
     stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
 }
 
-/// The ordered sums of a loop, by the index of their carried value, if it carries nothing but sums.
+/// The sums of a loop, by the index of their carried value, if it carries nothing but sums.
 fn chains(values: &Values, stmt: &Stmt) -> Option<Vec<(usize, Chain)>> {
     let is_flat = |body: &&Region| body.body.iter().all(|inner| inner.regions.is_empty());
     let body = stmt.regions.first().filter(|_| is_innermost(stmt) && stmt.pace != Pace::Scalar).filter(is_flat)?;
@@ -62,9 +73,9 @@ fn chains(values: &Values, stmt: &Stmt) -> Option<Vec<(usize, Chain)>> {
         }
         let is_sole = !users.contains_key(&sum) && body.yields.iter().filter(|&&it| it == sum).count() == 1;
         (is_sole && !values.ty(sum).is_packed()).then_some(())?;
-        found.extend(chain.iter().any(|&(at, _)| !body.body[at].fast.may_reassociate()).then_some((index, chain)));
+        found.push((index, chain));
     }
-    (!found.is_empty()).then_some(found)
+    Some(found)
 }
 
 fn through_buffers(b: &Builder, places: &mut Places, stmt: &Stmt, chains: &[(usize, Chain)]) -> Vec<Value> {
@@ -85,10 +96,13 @@ fn through_buffers(b: &Builder, places: &mut Places, stmt: &Stmt, chains: &[(usi
     let buffers: Vec<(Expr, Type, Place)> = links.iter().map(buffer).collect();
 
     in_strips(b, stmt, STRIP, |strip, carried| {
-        let carried = strip.run(&terms, carried, |counter, terms| {
-            for (term, &(buffer, ty, place)) in terms.into_iter().zip(&buffers) {
+        let carried = b.repeat_once_at_least(strip.length, carried, |counter, carried| {
+            let params = [&[(strip.first + counter).value], carried].concat();
+            let mut next = b.inline(&terms, &mut terms.params.iter().copied().zip(params).collect()).split_off(1);
+            for (term, &(buffer, ty, place)) in next.split_off(carried.len()).into_iter().zip(&buffers) {
                 b.access(Op::Store, buffer.at(b.expr(counter) * ty.bytes()).value, term, Some(place));
             }
+            next
         });
         b.repeat_once_at_least(strip.length, &carried, |counter, carried| {
             let mut next = carried.to_vec();

@@ -79,9 +79,9 @@ impl Recorder<'_> {
         let b = self.b;
         for &value in self.tape.tabled.get(&position).into_iter().flatten() {
             let table = &self.tape.tables[&value];
-            // The trip count of a loop that does not run can be anything.
-            let lengths = self.axes(table).map(|(_, trips)| b.expr(trips).max(0));
-            let bytes = lengths.fold(b.expr(b.index(b.ty(value).bytes())), |bytes, length| bytes * length);
+            let bytes = self.axes(table).fold(b.expr(b.index(b.ty(value).bytes())), |bytes, (_, trips)| bytes * trips);
+            let guards = table.shape.guards.iter().map(|&(condition, side)| b.expr(condition).equals(b.bool(side)));
+            let bytes = guards.fold(bytes, |bytes, holds| bytes.only_if(holds, 0));
             b.alias(table.base, b.allocate(Storage::Arena, bytes.value));
             self.save(record, &[table.base]);
         }

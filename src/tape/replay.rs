@@ -58,6 +58,10 @@ impl Replay<'_> {
         self.tape.plan.mirrored.contains(&stmt.position)
     }
 
+    pub fn undoes(&self, store: &Stmt) -> bool {
+        self.tape.plan.undone.contains(&store.position)
+    }
+
     pub fn primal(&mut self, value: Value) -> Value {
         let b = self.b;
         let is_hidden = |it: &&Definition| it.depth > 0 || self.open[0].record.is_some();

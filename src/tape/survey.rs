@@ -32,6 +32,8 @@ pub struct Definition {
 pub struct Table {
     pub home: u32,
     pub axes: Vec<u32>,
+    /// The conditions, and their outcomes, without which those loops do not run and their trip counts can be anything.
+    pub guards: Vec<(Value, bool)>,
 }
 
 #[derive(Default)]
@@ -112,14 +114,25 @@ impl<'a> Survey<'a> {
         let site = self.site(self.definitions[&value].position?);
         let (loops, varying) = (&site.loops, self.variation(value));
         let axes = |home: usize| (home + 1..loops.len()).filter(|&depth| varying & bit(depth) != 0).collect::<Vec<_>>();
-        let is_sized = |home: usize, axis: usize| {
-            let (stmt, start) = (self.site(loops[axis]).stmt, self.site(loops[home]));
-            let level = self.definitions[&start.stmt.results[0]].level;
-            stmt.op == Op::For && self.definitions.get(&stmt.args[0]).is_none_or(|it| it.level <= level)
+        let shape = |home: usize| {
+            let axes: Vec<u32> = axes(home).into_iter().map(|axis| loops[axis]).collect();
+            let around = std::iter::successors(axes.last().copied(), |&at| self.site(at).parent);
+            let between: Vec<&Stmt> = around.take_while(|&at| at != loops[home]).map(|at| self.site(at).stmt).collect();
+            let guard = |pair: &[&Stmt]| {
+                let side = pair[1].regions[0].body.iter().any(|it| it.position == pair[0].position);
+                (pair[1].op == Op::If).then_some((pair[1].args[0], side))
+            };
+            let guards: Vec<(Value, bool)> = between.windows(2).filter_map(guard).collect();
+            let level = self.definitions[&self.site(loops[home]).stmt.results[0]].level;
+            let is_known = |value: Value| self.definitions.get(&value).is_none_or(|it| it.level <= level);
+            let is_sized = |&at: &u32| self.site(at).stmt.op == Op::For && is_known(self.site(at).stmt.args[0]);
+            (axes.iter().all(is_sized) && guards.iter().all(|it| is_known(it.0))).then_some(Table {
+                home: loops[home],
+                axes,
+                guards,
+            })
         };
-        let fits = |&home: &usize| varying & bit(home) == 0 && axes(home).into_iter().all(|axis| is_sized(home, axis));
-        let home = (0..loops.len()).find(fits)?;
-        Some(Table { home: loops[home], axes: axes(home).into_iter().map(|axis| loops[axis]).collect() })
+        (0..loops.len()).filter(|&home| varying & bit(home) == 0).find_map(shape)
     }
 
     fn variation(&self, value: Value) -> u64 {

@@ -55,6 +55,26 @@ static void products(int n, double *restrict x, int m, double *restrict y) {
   }
 }
 
+// For the small shape the inner loop does not run, and its trip count is then huge.
+static void skipped(int n, double *restrict x, int m, double *restrict y) {
+  for (int pass = 0; pass < m; pass++) {
+    y[0] = sin(y[0]);
+    if (n >= 16)
+      for (size_t i = 0; i < ((size_t)n - 16) / 8 + 1; i++) y[i] *= exp(0.01 * x[i]);
+  }
+}
+
+// Only the winner of each minimum has an adjoint.
+static void nearest(int n, double *restrict x, int m, double *restrict y) {
+  double least = 1e9;
+  for (int start = 0; start < 3; start++) {
+    double distance = 0;
+    for (int i = 0; i < m; i++) distance += (x[start + i] - y[i]) * (x[start + i] - y[i]);
+    least = distance < least ? distance : least;
+  }
+  y[0] = least;
+}
+
 // The sum is not associative here: each small term is lost if it is added in order.
 static void in_order(int n, const double *x, double *sum) {
   double total = 1;
@@ -68,6 +88,8 @@ int main(void) {
   CHECK(later_uses);
   CHECK(overlaps);
   CHECK(products);
+  CHECK(skipped);
+  CHECK(nearest);
 
   double x[300], dx[300], sum, dsum;
   volatile int n = 300;
