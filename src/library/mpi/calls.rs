@@ -142,7 +142,7 @@ const PASSIVE: &[(&str, &[Reach])] = &[
 /// Calls whose other end may have a rule, or that can bring derivatives from memory that they do not name.
 const NEVER_SERVED: &str = "send_* ssend_* bsend_* rsend_* isend_* issend_* ibsend_* irsend_* isendrecv* sendrecv_* \
     recv_* irecv_* psend* precv* mprobe* improbe* mrecv* imrecv* start* cancel request_* put get rput rget accumulate \
-    raccumulate get_accumulate rget_accumulate fetch_and_op compare_and_swap finalize";
+    raccumulate get_accumulate rget_accumulate fetch_and_op compare_and_swap win_* alloc_mem pack unpack finalize";
 
 /// The name of an MPI call in lower case without its prefix, and whether `symbol` is Fortran's.
 pub fn canonical_name(symbol: &str) -> Option<(String, bool)> {

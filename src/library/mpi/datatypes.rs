@@ -76,13 +76,20 @@ pub fn convert([datatype, bytes, packed, wire, mode]: [Expr; 5]) -> Expr {
     either(members.greater(0), derived, predefined)
 }
 
+/// Floats that are adjacent make one run, whose loops vectorise. Those of pairs make a run each.
 fn access<'a>(ty: Type, count: Expr<'a>, step: Expr<'a>, [packed, wire, mode]: [Expr<'a>; 3]) {
-    let b = count.builder;
+    let (b, length) = (count.builder, count.only_if(step.equals(ty.bytes()), 1));
     let round = |value: Expr<'a>, ty| if value.ty() == ty { value } else { value.cast(Cast::Round, ty) };
-    let pass = |bit: i64, each: &dyn Fn(Expr<'a>, Expr<'a>)| {
-        (mode & bit).differs(0).then(|| b.each(count.value, |at| each(packed.at(step * at), wire.at(b.expr(at) * 8))));
-    };
-    pass(Access::Read as i64, &|shadow, double| double.store(round(shadow.load(ty), Type::DOUBLE)));
-    pass(Access::CLEAR, &|shadow, _| shadow.store(b.expr(b.zero(ty))));
-    pass(Access::Add as i64, &|shadow, double| shadow.store(shadow.load(ty) + round(double.load(Type::DOUBLE), ty)));
+    b.each((count / length.max(1)).value, |run| {
+        let (packed, wire) = (packed.at(step * run), wire.at(b.expr(run) * 8));
+        let pass = |bit: i64, each: &dyn Fn(Expr<'a>, Expr<'a>)| {
+            let visit = |index| each(packed.at(b.expr(index) * ty.bytes()), wire.at(b.expr(index) * 8));
+            (mode & bit).differs(0).then(|| b.each(length.value, visit));
+        };
+        pass(Access::Read as i64, &|shadow, double| double.store(round(shadow.load(ty), Type::DOUBLE)));
+        pass(Access::CLEAR, &|shadow, _| shadow.store(b.expr(b.zero(ty))));
+        pass(Access::Add as i64, &|shadow, double| {
+            shadow.store(shadow.load(ty) + round(double.load(Type::DOUBLE), ty))
+        });
+    });
 }
