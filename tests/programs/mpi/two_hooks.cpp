@@ -1,4 +1,4 @@
-// The ranks are in different hooks, and the worker's has no active argument. The last ranks call none.
+// The ranks are in different hooks, and the worker's has no active argument. The third rank calls none.
 // ranks: 3
 // routes: plugin-O0 opt-O2
 #include <mpi.h>
