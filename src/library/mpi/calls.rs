@@ -128,21 +128,59 @@ const PASSIVE: &[(&str, &[Reach])] = &[
     ("get_count get_elements cart_rank type_contiguous error_string abort", &[Nothing, Nothing, Pointee]),
     ("cart_shift cart_coords comm_split", &[Nothing, Nothing, Nothing, Pointee]),
     ("type_vector", &[Nothing, Nothing, Nothing, Nothing, Pointee]),
-    ("get_address address sizeof* ibarrier f_sync_reg", &[Nothing, Pointee]),
+    ("get_address address ibarrier f_sync_reg", &[Nothing, Pointee]),
     ("file_write file_write_all file_write_ordered file_write_shared", &[Nothing, Nothing, Nothing, Nothing, Pointee]),
     ("file_write_at file_write_at_all", &[Nothing, Nothing, Nothing, Nothing, Nothing, Pointee]),
     (
-        "wtime wtick init* finalized query_thread is_thread_main get_processor_name get_version get_library_version \
-         pcontrol comm_* group_* cart* graph* dist_graph_* dims_create topo_test type_* op_* info_* error* errhandler_* \
-         pack_size buffer_* test_cancelled status_* aint_* file_open file_close file_set_* file_get_* file_seek* file_sync",
+        "wtime wtick init init_thread initialized finalized query_thread is_thread_main get_processor_name get_version \
+         get_library_version pcontrol comm_compare comm_create comm_create_group comm_group comm_split_type \
+         comm_test_inter comm_remote_size comm_get_attr comm_set_errhandler comm_f2c comm_c2f group_size group_rank \
+         group_incl group_excl group_translate_ranks group_free cart_create cart_get cart_sub cartdim_get dims_create \
+         topo_test graph_create dist_graph_create* dist_graph_neighbors* type_commit type_dup type_indexed type_hvector \
+         type_struct type_extent type_match_size type_create_hvector type_create_hindexed* type_create_indexed_block \
+         type_create_struct type_create_subarray type_create_darray type_create_resized type_create_f90_* op_create \
+         info_create info_set info_free error_class pack_size buffer_attach buffer_detach file_open file_close \
+         file_set_view file_set_size file_get_size file_seek file_sync",
         &[Pointee],
     ),
 ];
 
 /// Calls whose other end may have a rule, or that can bring derivatives from memory that they do not name.
-const NEVER_SERVED: &str = "send_* ssend_* bsend_* rsend_* isend_* issend_* ibsend_* irsend_* isendrecv* sendrecv_* \
-    recv_* irecv_* psend* precv* mprobe* improbe* mrecv* imrecv* start* cancel request_* put get rput rget accumulate \
-    raccumulate get_accumulate rget_accumulate fetch_and_op compare_and_swap win_* alloc_mem pack unpack finalize";
+const NEVER_SERVED: &str = "send_init ssend_init bsend_init rsend_init recv_init psend_init precv_init isendrecv \
+    isendrecv_replace mprobe improbe mrecv imrecv start startall cancel request_free request_get_status put get rput \
+    rget accumulate raccumulate get_accumulate rget_accumulate fetch_and_op compare_and_swap win_create* win_allocate* \
+    win_shared_query win_fence win_sync win_lock* win_flush* alloc_mem pack unpack finalize";
+
+/// The collectives that have no rule in any form.
+const OTHER_COLLECTIVES: &str =
+    "scan exscan alltoallw reduce_scatter reduce_scatter_block neighbor_allgather* neighbor_alltoall*";
+
+/// What is known of a name that is not in the table of rules.
+pub enum Other {
+    /// What it writes through each operand.
+    Passive(&'static [Reach]),
+    /// It moves data between the buffers that it is given.
+    Unserved,
+    NeverServed,
+}
+
+impl Other {
+    /// Programs have procedures of their own that start with `mpi_`, so only the standard's names count.
+    pub fn named(name: &str) -> Option<Other> {
+        let without =
+            |name, endings: &[&str]| endings.iter().fold(name, |it: &str, end| it.strip_suffix(end).unwrap_or(it));
+        let name = without(name, &["_large", "_f08ts", "_f08", "_c"]);
+        let moves_data = |name: &str| Call::named(name).is_some() || is_listed(OTHER_COLLECTIVES, name);
+        match PASSIVE.iter().find(|(names, _)| is_listed(names, name)) {
+            Some(&(_, writes)) => Some(Other::Passive(writes)),
+            None if is_listed(NEVER_SERVED, name) => Some(Other::NeverServed),
+            None => {
+                let is_form = moves_data(without(name, &["_init"])) || name.strip_prefix('i').is_some_and(moves_data);
+                is_form.then_some(Other::Unserved)
+            }
+        }
+    }
+}
 
 /// The name of an MPI call in lower case without its prefix, and whether `symbol` is Fortran's.
 pub fn canonical_name(symbol: &str) -> Option<(String, bool)> {
@@ -181,16 +219,6 @@ impl Call {
 
     pub fn named(name: &str) -> Option<&'static Call> {
         CALLS.iter().find(|call| call.name.trim_start_matches("MPI_").eq_ignore_ascii_case(name))
-    }
-
-    /// What a call without derivatives writes through each operand.
-    pub fn passive_writes(name: &str) -> Option<&'static [Reach]> {
-        let name = name.trim_end_matches("_f08ts").trim_end_matches("_f08");
-        PASSIVE.iter().find(|(names, _)| is_listed(names, name)).map(|&(_, writes)| writes)
-    }
-
-    pub fn is_never_served(name: &str) -> bool {
-        is_listed(NEVER_SERVED, name) && !name.contains("_f08")
     }
 
     pub fn position(&self, role: Role) -> Option<usize> {

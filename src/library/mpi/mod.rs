@@ -13,7 +13,7 @@ mod parts;
 mod receives;
 mod steps;
 
-pub use calls::{Call, Cargo, Kind, Role, Usage, canonical_name};
+pub use calls::{Call, Cargo, Kind, Other, Role, Usage, canonical_name};
 pub use steps::{Step, define_steps};
 
 use super::LinearMap;

@@ -4,7 +4,7 @@ use super::Lifter;
 use crate::error::Problem;
 use crate::ir::*;
 use crate::library::mpi::abi::{self, Sentinel};
-use crate::library::mpi::{Call, Role, Usage, canonical_name};
+use crate::library::mpi::{Call, Other, Role, Usage, canonical_name};
 use crate::library::{Callee, Effects, Reach};
 use crate::llvm::{Opcode, Val, demangle};
 
@@ -20,15 +20,15 @@ impl Lifter<'_, '_> {
                 return Some(call.ty().leaves().into_iter().map(|ty| b.resize(ty, error)).collect());
             }
             Some(_) => Problem::MpiAbi(shown),
-            None if Call::is_never_served(&name) => {
-                self.tables.faults.push(Problem::MpiProtocol(shown).at(b.origin.get()));
-                return None;
-            }
-            None => match Call::passive_writes(&name) {
-                Some(writes) => {
+            None => match Other::named(&name)? {
+                Other::Passive(writes) => {
                     return Some(self.opaque(call, Effects { writes: writes.to_vec(), ..Effects::passive(callee) }));
                 }
-                None => Problem::MpiCall(shown),
+                Other::NeverServed => {
+                    self.tables.faults.push(Problem::MpiProtocol(shown).at(b.origin.get()));
+                    return None;
+                }
+                Other::Unserved => Problem::MpiCall(shown),
             },
         };
         let (writes, mpi) = (vec![Reach::Everything], Some(Usage::Unserved(problem)));
