@@ -170,10 +170,13 @@ impl Other {
         let without =
             |name, endings: &[&str]| endings.iter().fold(name, |it: &str, end| it.strip_suffix(end).unwrap_or(it));
         let name = without(name, &["_large", "_f08ts", "_f08", "_c"]);
+        let has_peer = |call: &Call| call.position(Tag).is_some();
         let moves_data = |name: &str| Call::named(name).is_some() || is_listed(OTHER_COLLECTIVES, name);
         match PASSIVE.iter().find(|(names, _)| is_listed(names, name)) {
             Some(&(_, writes)) => Some(Other::Passive(writes)),
-            None if is_listed(NEVER_SERVED, name) => Some(Other::NeverServed),
+            None if is_listed(NEVER_SERVED, name) || Call::named(name).is_some_and(has_peer) => {
+                Some(Other::NeverServed)
+            }
             None => {
                 let is_form = moves_data(without(name, &["_init"])) || name.strip_prefix('i').is_some_and(moves_data);
                 is_form.then_some(Other::Unserved)
