@@ -1,4 +1,5 @@
-//! Last touches to the addresses of an innermost loop: each becomes a start and a step, and the tape is prefetched.
+//! Last touches to addresses: those of an innermost loop become a start and a step, arrays are aligned, and the tape is
+//! prefetched.
 
 use super::dependence::{is_innermost, streams};
 use crate::analysis::places::Places;
@@ -39,6 +40,22 @@ fn at_start(b: &Builder, value: Value, varying: &Set<Value>, known: &mut Map<Val
     let start = b.pure(op.integer().map_or(op, Op::Int), b.ty(value), &args);
     known.insert(value, start);
     Some(start)
+}
+
+/// Starts the arrays that the root makes once on a cache line, so that its vectors do not straddle two.
+pub fn align(values: &Values, region: &mut Region) {
+    for stmt in &mut region.body {
+        let is_small = |at: usize, least: i64| values.as_index(stmt.args[at]).is_some_and(|bytes| bytes < least);
+        match stmt.op {
+            Op::Allocate(Storage::Stack | Storage::Arena)
+                if !is_small(0, 4 * LINE_BYTES) && is_small(1, LINE_BYTES) =>
+            {
+                stmt.args[1] = values.index(LINE_BYTES);
+            }
+            Op::If => stmt.regions.iter_mut().for_each(|side| align(values, side)),
+            _ => {}
+        }
+    }
 }
 
 /// A reverse sweep goes down the tape, but each of its loops up a short stretch, which no processor foresees.

@@ -7,6 +7,7 @@ mod claims;
 mod dependence;
 mod jam;
 mod quotients;
+mod retry;
 mod split;
 mod strips;
 mod sums;
@@ -46,5 +47,6 @@ pub fn optimise(program: &mut Program, places: &mut Places, own: &Set<Place>) {
     program.rewrite(dependence::mark_parallel);
     program.rewrite(|b, stmt| addresses::prefetch(b, places, stmt));
     program.rewrite(addresses::straighten);
+    addresses::align(&program.values, &mut program.functions[Program::ROOT].body);
     prune(program);
 }

@@ -5,6 +5,7 @@
 //! the results says whether the guarded products must be computed after all.
 
 use super::dependence::will_vectorise;
+use super::retry;
 use crate::ir::*;
 
 /// Fewer guarded products than this are not worth a branch.
@@ -26,8 +27,8 @@ pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
                 run.add(stmt);
                 continue;
             }
-            if is_reduction(b, &stmt) && !will_vectorise(b, &stmt) {
-                try_plain_loop(b, stmt);
+            if let Some(stored) = retry::products_stored(b, &stmt) {
+                retry::try_plain(b, stmt, &stored);
                 continue;
             }
             if !will_vectorise(b, &stmt) {
@@ -40,43 +41,6 @@ pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
     })
 }
 
-/// Whether a loop only sums guarded products and the like, so that it can run again and a NaN is sure to come out.
-fn is_reduction(values: &Values, stmt: &Stmt) -> bool {
-    let Some(body) = stmt.regions.first().filter(|_| stmt.op == Op::For) else { return false };
-    if stmt.results.iter().any(|&result| values.ty(result).is_packed()) {
-        return false;
-    }
-    let mut run = Run::default();
-    let mut admit = |inner: &Stmt| {
-        let keeps_nan =
-            matches!(inner.op, Op::Scale | Op::ScaleBoth | Op::Float(FloatOp::Add | FloatOp::Neg | FloatOp::Mul));
-        let is_fit = keeps_nan || (inner.op.is_pure() || inner.op == Op::Load) && !run.is_affected(inner);
-        run.add(inner.shell());
-        is_fit
-    };
-    body.body.iter().all(&mut admit) && !run.affected.is_empty() && {
-        let is_summed = |(param, next): (&Value, &Value)| {
-            let adds = |inner: &Stmt| {
-                inner.op == Op::Float(FloatOp::Add) && inner.results == [*next] && inner.args.contains(param)
-            };
-            !run.affected.contains(next) || body.body.iter().any(adds)
-        };
-        body.params.iter().zip(&body.yields).all(is_summed)
-    }
-}
-
-fn try_plain_loop(b: &Builder, stmt: Stmt) {
-    let alone = |stmt: Stmt| Region { yields: stmt.results.clone(), body: vec![stmt], ..Region::default() };
-    let mut plain = stmt.clone();
-    plain.regions[0].body.iter_mut().filter(|it| is_guarded(it.op)).for_each(|it| it.op = Op::Float(FloatOp::Mul));
-    let tried = b.inline(&alone(plain), &mut Map::default());
-    let floats = tried.iter().map(|&value| b.expr(value)).filter(|it| it.ty().is_float());
-    let has_nan = floats.fold(b.expr(b.bool(false)), |found, it| found | it.differs(it));
-    let (results, guarded) = (stmt.results.clone(), alone(Stmt { pace: Pace::Scalar, ..stmt }));
-    let chosen = b.either(has_nan.value, || b.inline(&guarded, &mut Map::default()), || tried.clone());
-    results.into_iter().zip(chosen).for_each(|(result, value)| b.alias(result, value));
-}
-
 /// Straight-line code whose writes can all wait until its end.
 #[derive(Default)]
 struct Run {
@@ -86,7 +50,7 @@ struct Run {
     written: Set<Place>,
 }
 
-fn is_guarded(op: Op) -> bool {
+pub fn is_guarded(op: Op) -> bool {
     matches!(op, Op::Scale | Op::ScaleBoth)
 }
 

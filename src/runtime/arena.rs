@@ -39,10 +39,6 @@ const DATA: i64 = 24;
 
 const SMALLEST_CHUNK: i64 = 1 << 16;
 const LARGEST_CHUNK: i64 = 1 << 26;
-/// A larger chunk asks for huge pages: a tape is read once, so each small page would cost a miss in the TLB.
-const FEWEST_HUGE_BYTES: i64 = 1 << 22;
-const MADV_HUGEPAGE: i128 = 14;
-const PAGE_BYTES: i64 = 1 << 12;
 const POOL_SLOTS: i64 = 8;
 /// The most that one slot of the pool keeps.
 const SLOT_BYTES: i64 = 1 << 30;
@@ -79,11 +75,6 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         let size = needed.max(b.either(last.differs(0).value, doubled, || vec![b.index(SMALLEST_CHUNK)])[0]);
         let chunk = arena.like(b.allocate(Storage::Heap(Heap::Malloc), size.value));
         require_memory(chunk, size.value);
-        size.greater(FEWEST_HUGE_BYTES).then(|| {
-            let start = chunk.at(-chunk.cast(Cast::Bits, Type::INDEX) & (PAGE_BYTES - 1));
-            let args = [start.value, (size - PAGE_BYTES).value, b.int(Type::I32, MADV_HUGEPAGE)];
-            b.emit(Op::Library("madvise"), &args, &[Type::I32]);
-        });
         chunk.at(SIZE).store(size);
         vec![chunk.value]
     };
