@@ -17,13 +17,17 @@ pub fn straighten(b: &Builder, mut stmt: Stmt) {
     }
     let body = stmt.regions.remove(0);
     let (counter, varying, mut polys) = (body.params[0], body.definitions(), Polys::new(b));
-    let mut starts = Map::from_iter([(counter, b.index(0))]);
+    let (mut starts, mut neighbours) = (Map::from_iter([(counter, b.index(0))]), Map::default());
     stmt.regions.push(b.rewrite(Nest::Loop, body, &mut |b, mut inner| {
         if matches!(inner.op, Op::Load | Op::Store | Op::Accumulate)
-            && let Some(step) = polys.of(inner.args[0]).linear_in(counter, &varying).and_then(|it| it.1.as_constant())
+            && let address = polys.of(inner.args[0])
+            && let Some(step) = address.linear_in(counter, &varying).and_then(|it| it.1.as_constant())
             && let Some(start) = at_start(b, inner.args[0], &varying, &mut starts)
         {
-            inner.args[0] = b.offset(start, b.pure(Op::NoWrap(IntOp::Mul), Type::INDEX, &[counter, b.index(step)]));
+            // Accesses a constant apart share a start, so that LLVM sees it.
+            let (start, shift) = *neighbours.entry(address.variable_part()).or_insert((start, address.constant_term()));
+            let moved = b.offset(start, b.pure(Op::NoWrap(IntOp::Mul), Type::INDEX, &[counter, b.index(step)]));
+            inner.args[0] = b.field(moved, address.constant_term().wrapping_sub(shift));
         }
         b.push(inner);
     }));

@@ -2,9 +2,10 @@
 
 use super::Options;
 use super::cut::{IMPOSSIBLE, Terms, cheapest};
-use super::survey::{Site, Survey, Table};
+use super::survey::{Definition, Site, Survey, Table};
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
+use crate::analysis::poly::Polys;
 use crate::ir::*;
 
 // Costs, in units of about one addition.
@@ -17,6 +18,8 @@ const RESTORE: u64 = 48;
 const KEPT_BLOCK: u64 = 100;
 /// Trip counts are rarely known either.
 const TRIPS: u64 = 16;
+/// A list of particles or edges is as long as the grid that it gathers from, though its loop is less deep.
+const GATHERED: u64 = TRIPS / 2;
 const SNAPSHOT_BYTES: u64 = 8 * TRIPS;
 
 #[derive(Default)]
@@ -154,6 +157,9 @@ impl Planner<'_> {
                 let definition = survey.definitions[&value];
                 let weight = self.weight(definition.func, definition.depth);
                 let cost = match definition.position.map(|at| survey.site(at).stmt.op) {
+                    Some(Op::Load) if self.is_gathered(value) && survey.table(value).is_none() => {
+                        GATHERED * STORED_BYTE * self.values.ty(value).bytes() as u64 * weight
+                    }
                     Some(Op::Snapshot) => STORED_BYTE * SNAPSHOT_BYTES * weight.max(1),
                     _ => {
                         // A table is written again by each iteration that shares it, but stays in the cache.
@@ -241,6 +247,15 @@ impl Planner<'_> {
             _ => return None,
         };
         Some((cost * self.weight(site.func, site.loops.len()), requires))
+    }
+
+    /// Whether a load is of a float whose subscript its loop computes.
+    fn is_gathered(&self, value: Value) -> bool {
+        let Definition { position, depth, .. } = self.survey.definitions[&value];
+        let is_computed =
+            |it: Value| self.survey.definitions.get(&it).is_some_and(|it| it.depth == depth && !it.is_counter);
+        let address = position.map(|at| Polys::new(self.values).of(self.survey.site(at).stmt.args[0]));
+        depth > 0 && self.values.ty(value).is_float() && address.is_some_and(|it| it.unknowns().any(is_computed))
     }
 
     fn decides(&self, op: Op, stmt: &Stmt) -> bool {
