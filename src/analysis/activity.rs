@@ -5,13 +5,13 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
 use super::Interface;
-use super::classes::{Content, Sources};
+use super::classes::Content;
 use super::memory::Memory;
 use crate::error::{Fault, Problem};
 use crate::ir::*;
+use crate::library::KnownEffects;
 use crate::library::blas::Variant;
 use crate::library::mpi::{Cargo, Usage};
-use crate::library::{Effects, Reach};
 
 /// How the shadow of a class is reached.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -104,12 +104,12 @@ impl Activity {
                 stored.entry(class).or_default().push(stmt.args[1]);
             }
             if let Op::Opaque(external) = stmt.op
-                && let Some(variant) = program.externals[external].blas.filter(|_| self.passes_through(external))
+                && let Some(variant) = program.externals[external].blas().filter(|_| self.passes_through(external))
             {
                 fed.extend(variant.outputs(&stmt.args).filter_map(|output| memory.class(output)));
             }
             if let Op::Opaque(external) = stmt.op
-                && let Some(usage) = &program.externals[external].mpi
+                && let Some(usage) = program.externals[external].mpi()
                 && usage.cargo(&program.values, &stmt.args) == Cargo::Floats
             {
                 fed.extend(usage.targets(&stmt.args).into_iter().filter_map(|target| memory.class(target)));
@@ -168,8 +168,8 @@ impl Activity {
             }
             // Statements on the way to a stop are not labelled, and need no derivative.
             _ if stmt.places.is_none() => None,
-            Op::Opaque(external) if program.externals[external].mpi.is_some() => {
-                let usage = program.externals[external].mpi.as_ref()?;
+            Op::Opaque(external) if program.externals[external].mpi().is_some() => {
+                let usage = program.externals[external].mpi()?;
                 let mut classes = usage.buffers(&stmt.args).into_iter().filter_map(|(it, ..)| memory.class(it));
                 match usage.cargo(&program.values, &stmt.args) {
                     Cargo::Unserved(problem) => self.passes_through(external).then_some(problem),
@@ -180,7 +180,7 @@ impl Activity {
                 }
             }
             Op::Opaque(external) if program.rules.contains_key(&external) => None,
-            Op::Opaque(external) if program.externals[external].blas.is_some() => None,
+            Op::Opaque(external) if program.externals[external].blas().is_some() => None,
             Op::Opaque(external) => {
                 let effects = &program.externals[external];
                 let mut written =
@@ -340,13 +340,13 @@ impl Tracer<'_> {
                     }
                 }
             }
-            Op::Opaque(external) if self.program.externals[external].mpi.is_some() => self.message(args, external),
+            Op::Opaque(external) if self.program.externals[external].mpi().is_some() => self.message(args, external),
             Op::Call(callee) => {
                 self.values(args, &self.program.functions[callee].body.params);
                 self.values(&memory.returns[callee], results);
             }
             Op::Opaque(external) if !self.program.externals[external].is_passive => {
-                match self.program.externals[external].blas {
+                match self.program.externals[external].blas() {
                     Some(variant) => self.blas(stmt, external, variant),
                     None => self.opaque(stmt, external),
                 }
@@ -379,7 +379,7 @@ impl Tracer<'_> {
 
     /// Other ranks may be in other hooks, so whatever is sent matters, and whatever is received has a derivative.
     fn message(&mut self, args: &[Value], external: External) {
-        let Some(usage) = &self.program.externals[external].mpi else { return };
+        let Some(usage) = self.program.externals[external].mpi() else { return };
         let (memory, cargo) = (self.memory, usage.cargo(&self.program.values, args));
         for (pointer, is_sent, is_received) in usage.buffers(args).into_iter().filter(|_| cargo != Cargo::Plain) {
             let is_integer =

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use bitflags::bitflags;
 use cranelift_entity::PrimaryMap;
 use num_integer::Integer;
 
@@ -45,39 +44,6 @@ impl Content {
     pub fn is_mixed(self) -> bool {
         let kinds = [self.float.is_some(), self.has_other_float, self.is_int, self.pointee.is_some()];
         kinds.into_iter().filter(|&kind| kind).count() > 1
-    }
-}
-
-bitflags! {
-    /// Where the objects of a class come from, and who else can reach them.
-    #[derive(Clone, Copy, Default, PartialEq, Debug)]
-    pub struct Sources: u16 {
-        /// Allocated by the program.
-        const LOCAL = 1;
-        /// The user supplies, or receives, its shadow.
-        const GIVEN = 1 << 1;
-        /// It existed before the call, and has no shadow.
-        const FOREIGN = 1 << 2;
-        /// Foreign, and of unknown extent.
-        const UNSIZED = 1 << 3;
-        /// Other code can put pointers in it and take them out.
-        const OPEN = 1 << 4;
-        /// May overlap any addressable memory.
-        const WILD = 1 << 5;
-        /// A wild pointer may lead to it.
-        const ADDRESSABLE = 1 << 6;
-        /// A procedure that we cannot see may reach it.
-        const EXPOSED = 1 << 7;
-        /// Reached through an integer that we could not follow.
-        const FORGED = 1 << 8;
-        /// A parameter points straight at it.
-        const ARGUMENT = 1 << 9;
-        /// The allocator is asked about it, so it must stay on the heap.
-        const MEASURED = 1 << 10;
-        /// Foreign data of a Fortran allocatable, whose descriptor gives its extent.
-        const OWNED = 1 << 11;
-        /// Some word holds a float at one time and a pointer at another.
-        const UNION = 1 << 12;
     }
 }
 

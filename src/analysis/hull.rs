@@ -1,6 +1,5 @@
 //! The range of addresses that an access covers over a nest of loops.
 
-use super::poly::{Poly, Polys};
 use crate::ir::*;
 
 /// An affine access: its first address, and its step and trip count in each loop around it, outermost first.

@@ -8,13 +8,11 @@ use indexmap::IndexMap;
 use num_integer::Integer;
 
 use super::Interface;
-use super::classes::{Cell, Classes, Content, Sources};
-use super::poly::Polys;
+use super::classes::{Cell, Classes, Content};
 use super::strides::Strides;
 use crate::ir::*;
-use crate::library::Reach;
+use crate::library::KnownEffects;
 use crate::library::mpi::{Cargo, Usage, abi};
-use crate::runtime::Routine;
 
 pub struct Memory {
     pub classes: Classes,
@@ -347,7 +345,7 @@ impl Solver<'_> {
             return;
         }
         let (step, other) = (self.polys.of(args[1]), self.polys.of(args[0]));
-        let moved = |operand, by: &super::poly::Poly, sign: i64| Link::Moved {
+        let moved = |operand, by: &Poly, sign: i64| Link::Moved {
             result,
             operand,
             constant: by.constant_term().wrapping_mul(sign),
@@ -385,13 +383,13 @@ impl Solver<'_> {
                 let cell = self.cell(arg);
                 self.memory.classes.node_mut(cell).sources |= effects.marks;
             }
-            if let Some(element) = effects.and_then(|it| it.blas?.element(index)) {
+            if let Some(element) = effects.and_then(|it| it.blas()?.element(index)) {
                 let cell = self.cell(arg);
                 self.memory.classes.fold(cell, element.bytes());
                 self.memory.classes.record(cell, Content::of(element));
             }
         }
-        effects.and_then(|it| it.mpi.as_ref()).into_iter().for_each(|usage| self.message(&stmt.args, usage));
+        effects.and_then(|it| it.mpi()).into_iter().for_each(|usage| self.message(&stmt.args, usage));
         for &result in &stmt.results {
             if self.ty(result) != Type::Ptr {
                 continue;

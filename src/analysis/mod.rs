@@ -5,7 +5,6 @@ pub mod classes;
 pub mod hull;
 pub mod memory;
 pub mod places;
-pub mod poly;
 mod sources;
 mod strides;
 pub mod teams;

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::unionfind::UnionFind;
 
-use super::classes::{Cell, Content, Sources};
+use super::classes::{Cell, Content};
 use super::memory::Memory;
 use crate::ir::*;
+use crate::library::KnownEffects;
 
 pub struct Places {
     /// The place of each field of each class.
@@ -111,7 +112,7 @@ impl Places {
                 let effects = &program.externals[external];
                 let mut classes: Vec<Class> =
                     stmt.args.iter().enumerate().flat_map(|(at, &arg)| memory.within(arg, effects.write(at))).collect();
-                if effects.mpi.as_ref().is_some_and(|usage| usage.may_complete()) {
+                if effects.mpi().is_some_and(|usage| usage.may_complete()) {
                     classes
                         .extend(memory.classes.reachable(memory.in_flight.iter().filter_map(|&it| memory.class(it))));
                 }

@@ -1,7 +1,7 @@
 //! Says where the objects of each class come from, by following pointers in from the hook's arguments and results.
 
 use super::Interface;
-use super::classes::{Cell, Sources};
+use super::classes::Cell;
 use super::memory::Memory;
 use crate::ir::*;
 

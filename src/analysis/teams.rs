@@ -5,7 +5,6 @@ use super::memory::Memory;
 use super::places::Places;
 use crate::error::{Fault, Problem};
 use crate::ir::*;
-use crate::runtime::{Routine, Team};
 
 /// The functions that several threads may be in at once.
 pub fn concurrent(program: &Program) -> Set<Func> {

@@ -4,7 +4,6 @@ use super::linearize::{Kind, Linearizer};
 use crate::analysis::activity::Shadowing;
 use crate::ir::*;
 use crate::library::blas::{self, Binding, Block, Call, Phase, Role, Variant};
-use crate::runtime::Routine;
 
 impl Linearizer<'_> {
     pub(super) fn blas(&mut self, stmt: &Stmt, variant: Variant) {

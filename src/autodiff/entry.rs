@@ -4,7 +4,6 @@ use crate::analysis::{Interface, Passed};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::library::fortran::checks;
-use crate::runtime::{Checkpoint, Routine};
 
 /// The positions of the parameters that are descriptors, or that the primal uses so. It needs the declarations that
 /// lifting leaves.

@@ -7,7 +7,6 @@ use super::transpose::{outer_tangents, transpose_iteration};
 use crate::analysis::places::Places;
 use crate::ir::*;
 use crate::loops;
-use crate::runtime::Routine;
 use crate::tape::{self, Tape};
 
 /// The loops to fuse, by position.

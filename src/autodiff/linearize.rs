@@ -12,7 +12,7 @@ use crate::analysis::places::Places;
 use crate::analysis::{Interface, teams};
 use crate::error::Fault;
 use crate::ir::*;
-use crate::library::Effects;
+use crate::library::KnownEffects;
 use crate::loops::will_vectorise;
 use crate::runtime::TABLE_BYTES;
 

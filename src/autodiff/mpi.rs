@@ -21,18 +21,18 @@ impl Linearizer<'_> {
                 let shadows = call.buffers().into_iter().flat_map(|buffer| it.whereabouts(stmt.args[buffer.pointer]));
                 let (args, list): (Vec<Value>, _) =
                     (stmt.args.iter().copied().chain(shadows).collect(), b.fresh(Type::Ptr));
-                b.push(b.stmt(Op::Mpi(Step::Describe(call)), &args, &[list]).quiet());
+                b.push(b.stmt(Step::Describe(call).op(), &args, &[list]).quiet());
                 lists.push(list);
             });
         }
-        let (op, received) = (Op::Mpi(Step::Run { call, is_forward }), b.fresh(Type::Ptr));
+        let (op, received) = (Step::Run { call, is_forward }.op(), b.fresh(Type::Ptr));
         b.push(Stmt { op, results: vec![stmt.results[0], received], ..stmt });
         if matches!(call.kind, mpi::Kind::Receive | mpi::Kind::Complete) {
             lists = Vec::from_iter(has_floats.then_some(received));
         }
         for (map, list) in call.kind.map().into_iter().cycle().zip(lists) {
             map.emit(b, &[list], &[], &[]);
-            b.push(b.stmt(Op::Mpi(Step::Dispose { is_forward }), &[list], &[]).quiet());
+            b.push(b.stmt(Step::Dispose { is_forward }.op(), &[list], &[]).quiet());
         }
     }
 

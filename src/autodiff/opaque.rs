@@ -4,12 +4,13 @@ use super::linearize::{Kind, Linearizer};
 use crate::analysis::activity::Shadowing;
 use crate::error::Problem;
 use crate::ir::*;
+use crate::library::KnownEffects;
 
 impl Linearizer<'_> {
     pub(super) fn opaque(&mut self, stmt: Stmt, external: External) {
         let (b, facts) = (self.b, self.facts);
         let rule = facts.rules.get(&external);
-        if let Some(variant) = facts.externals[external].blas {
+        if let Some(variant) = facts.externals[external].blas() {
             self.blas(&stmt, variant);
         } else if let Some(rule) = rule.filter(|rule| rule.is_allocator) {
             self.allocator(stmt, external, rule);

@@ -2,7 +2,6 @@
 
 use super::sweeps::{Second, linear};
 use crate::ir::*;
-use crate::library::LinearMap;
 use crate::tape::Replay;
 
 /// Emits the linear statements of `region`, and returns its linear yields.

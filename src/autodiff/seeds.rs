@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 /// How much a tangent moves with the sum: a whole number times some primal values.

@@ -2,10 +2,8 @@
 
 use super::linearize::{Kind, Linearizer};
 use crate::analysis::activity::Shadowing;
-use crate::analysis::classes::Sources;
 use crate::error::Problem;
 use crate::ir::*;
-use crate::runtime::Routine;
 
 /// A larger shadow does not go on the stack, if it is made only once.
 const LARGEST_STACK_SHADOW: i64 = 4096;

@@ -5,7 +5,6 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::sweeps::{Second, linear};
 use crate::ir::*;
-use crate::library::LinearMap;
 use crate::tape::Replay;
 
 /// The adjoint of each linear value that has a nonzero one.

@@ -12,8 +12,8 @@ use crate::analysis::Interface;
 use crate::autodiff::{self, Half, Mode};
 use crate::error::Fault;
 use crate::ir::Map;
+use crate::llvm::Options;
 use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Ty, Val, demangle, rules};
-use crate::plugin::Options;
 use crate::runtime::{self, Tenure};
 use crate::tape;
 

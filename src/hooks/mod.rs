@@ -17,9 +17,28 @@ mod wrappers;
 use std::any::Any;
 
 use crate::ir::Set;
+use crate::llvm::Options;
 use crate::llvm::{Module, PRISTINE, Val};
-use crate::plugin::{Options, Stage};
 use kinds::Hook;
+
+/// The work of one pass. The shim makes these.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "only C++ constructs them")]
+pub enum Stage {
+    /// `preserve-nvvm`
+    Preserve,
+    /// `enzyme`
+    Differentiate,
+    /// `preserve-nvvm-end`
+    Restore,
+    /// All three, in a default pipeline.
+    Automatic,
+    /// The compile step of link-time optimisation, where the primal may still be in another file.
+    BeforeLink,
+    /// The end of link-time optimisation.
+    AfterLink,
+}
 
 /// Whether the module has anything for us. If not, it must come out as it went in.
 pub fn is_involved(module: Module, stage: Stage) -> bool {

@@ -4,12 +4,18 @@
 //! in it. Vectors and aggregates do not exist here: lifting splits them into their scalars.
 
 mod builder;
+mod effects;
 mod expr;
 mod fold;
+mod linear;
+pub mod math;
 mod op;
+mod poly;
 mod print;
 mod prune;
+mod routine;
 mod simplify;
+mod support;
 mod value;
 mod verify;
 
@@ -18,14 +24,18 @@ use std::rc::Rc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 pub use builder::{Builder, Nest};
+pub use effects::{Callee, Effects, Reach, Sources};
 pub use expr::{Expr, Operand};
+pub use linear::{Helper, LinearMap};
+pub use math::Math;
 pub use op::{Cast, FastMath, FloatOp, FloatTest, Heap, IntOp, IntTest, Op, Storage};
+pub use poly::{Poly, Polys};
 pub use prune::prune;
+pub use routine::{Checkpoint, Routine, Team};
 pub use simplify::simplify;
+pub use support::*;
 pub use value::{Constant, Precision, Type, Value, Values};
 pub use verify::verify;
-
-use crate::library::Effects;
 
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
 pub type Set<K> = rustc_hash::FxHashSet<K>;

@@ -1,9 +1,6 @@
 //! The operations of the IR.
 
-use super::{External, Func, Shape, Symbol};
-use crate::library::LinearMap;
-use crate::library::math::Math;
-use crate::runtime::{Routine, Team};
+use super::{External, Func, Helper, LinearMap, Math, Routine, Shape, Symbol, Team};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Op {
@@ -80,8 +77,8 @@ pub enum Op {
     Invoke(Symbol),
     /// A call into the support code that we emit.
     Runtime(Routine),
-    /// A call into the support code for MPI.
-    Mpi(crate::library::mpi::Step),
+    /// A call into the support code of a library's rules.
+    Helper(&'static Helper),
     /// A call of a named library function, in code that we generate.
     Library(&'static str),
     /// `[function, pointer]`: calls a function that is chosen at run time.

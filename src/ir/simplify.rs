@@ -1,7 +1,6 @@
 //! Emits a program again through the builder, and meanwhile shares, forwards and hoists loads whose places are known.
 
 use super::*;
-use crate::analysis::poly::{Poly, Polys};
 
 pub fn simplify(program: &mut Program) {
     for function in program.functions.values_mut() {

@@ -1,6 +1,7 @@
 //! Checks that each row of the rule tables has a case for `tests/support/check.h`, which takes finite differences.
 
-use super::{complex, math};
+use super::complex;
+use crate::ir::math;
 
 #[test]
 fn every_real_function_has_a_case() {

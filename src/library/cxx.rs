@@ -6,8 +6,8 @@
 use cranelift_entity::PrimaryMap;
 
 use super::effects::Extra::{self, *};
-use super::effects::Reach::{self, *};
 use super::is_listed;
+use crate::ir::Reach::{self, *};
 use crate::ir::*;
 
 /// The size of a `std::string`, which starts with the address of its text.

@@ -1,91 +1,33 @@
-//! The effects of instructions that we run as they are.
+//! The effects of the library routines that we run as they are.
 
 use super::is_listed;
-use crate::analysis::classes::Sources;
+use super::{blas, mpi};
 use crate::error::Problem;
+use crate::ir::{Callee, Effects, Reach, Sources};
 
-/// How much memory an instruction can touch through one pointer.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Reach {
-    Nothing,
-    Pointee,
-    /// The data of the Fortran descriptor that it points at.
-    Data,
-    Everything,
-}
-
-#[derive(Clone, Debug)]
-pub enum Callee {
-    Named {
-        symbol: String,
-        shown: String,
-    },
-    Indirect,
-    Assembly,
-    /// Not a call: an instruction that we have no operation for.
-    Instruction(String),
-}
-
-#[derive(Clone, Debug)]
-pub struct Effects {
-    pub callee: Callee,
-    /// By operand. The last entry stands for the remaining operands too.
-    pub reads: Vec<Reach>,
-    pub writes: Vec<Reach>,
-    pub reads_globals: bool,
-    pub writes_globals: bool,
-    /// What it returns and writes has no derivative.
-    pub is_passive: bool,
-    /// It can be dropped if its result is unused.
-    pub is_pure: bool,
-    pub may_write_floats: bool,
-    /// What being passed to it says about memory.
-    pub marks: Sources,
-    /// Set for a call of MPI that may move floats. Its derivatives follow from this alone.
-    pub mpi: Option<super::mpi::Usage>,
-    /// Its result points into the same object as this operand.
-    pub returns_operand: Option<usize>,
-    /// The operands that start with a pointer which it may aim at memory of its own.
-    pub repoints: Vec<usize>,
-    /// The routine, if it is one of BLAS or LAPACK that has a rule.
-    pub blas: Option<super::blas::Variant>,
-}
-
-impl Effects {
-    /// The worst case.
-    pub fn unknown(callee: Callee) -> Effects {
-        Effects {
-            callee,
-            reads: vec![Reach::Everything],
-            writes: vec![Reach::Everything],
-            reads_globals: true,
-            writes_globals: true,
-            is_passive: false,
-            is_pure: false,
-            may_write_floats: true,
-            marks: Sources::EXPOSED | Sources::ADDRESSABLE | Sources::OPEN,
-            mpi: None,
-            returns_operand: None,
-            repoints: Vec::new(),
-            blas: None,
-        }
-    }
-
-    /// Writes nothing that the program reads, and gives no derivative.
-    pub fn passive(callee: Callee) -> Effects {
-        Effects {
-            writes: vec![Reach::Nothing],
-            reads_globals: false,
-            writes_globals: false,
-            is_passive: true,
-            may_write_floats: false,
-            marks: Sources::empty(),
-            ..Effects::unknown(callee)
-        }
-    }
-
+pub trait KnownEffects: Sized {
     /// The effects of a library routine in the table.
-    pub fn of_library(callee: &Callee) -> Option<Effects> {
+    fn of_library(callee: &Callee) -> Option<Self>;
+    /// The routine, if it is one of BLAS or LAPACK that has a rule.
+    fn blas(&self) -> Option<blas::Variant>;
+    /// For a call of MPI that may move floats. Its derivatives follow from this alone.
+    fn mpi(&self) -> Option<&mpi::Usage>;
+    /// The call, if it is one of MPI that has a rule.
+    fn served(&self) -> Option<&'static mpi::Call>;
+    /// What to tell the user if derivatives pass through it.
+    fn problem(&self) -> Problem;
+}
+
+impl KnownEffects for Effects {
+    fn blas(&self) -> Option<blas::Variant> {
+        self.rule.as_ref()?.downcast_ref().copied()
+    }
+
+    fn mpi(&self) -> Option<&mpi::Usage> {
+        self.rule.as_ref()?.downcast_ref()
+    }
+
+    fn of_library(callee: &Callee) -> Option<Effects> {
         let Callee::Named { symbol, .. } = callee else { return None };
         let (_, writes, extra) = PASSIVE
             .iter()
@@ -104,26 +46,11 @@ impl Effects {
         })
     }
 
-    /// The call, if it is one of MPI that has a rule.
-    pub fn served(&self) -> Option<&'static super::mpi::Call> {
-        if let Some(super::mpi::Usage::Served(call)) = self.mpi { Some(call) } else { None }
+    fn served(&self) -> Option<&'static mpi::Call> {
+        if let Some(&mpi::Usage::Served(call)) = self.mpi() { Some(call) } else { None }
     }
 
-    pub fn read(&self, operand: usize) -> Reach {
-        self.reads[operand.min(self.reads.len() - 1)]
-    }
-
-    pub fn write(&self, operand: usize) -> Reach {
-        self.writes[operand.min(self.writes.len() - 1)]
-    }
-
-    /// Whether `marks` apply to an operand. A routine without derivatives keeps no pointer that it only reads.
-    pub fn marks_operand(&self, operand: usize) -> bool {
-        Reach::Nothing != if self.is_passive { self.write(operand) } else { self.read(operand) }
-    }
-
-    /// What to tell the user if derivatives pass through it.
-    pub fn problem(&self) -> Problem {
+    fn problem(&self) -> Problem {
         match &self.callee {
             Callee::Named { symbol, .. } if symbol.starts_with("_FortranA") => Problem::UnknownRuntime(symbol.clone()),
             Callee::Named { symbol, .. } if symbol.starts_with("llvm.") => Problem::Construct(format!("`{symbol}`")),

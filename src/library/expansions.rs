@@ -1,9 +1,7 @@
 //! Library calls and intrinsics that become operations of the IR.
 
 use super::complex;
-use super::math::Math;
 use crate::ir::*;
-use crate::runtime::Routine;
 
 /// Emits the IR for a call of `symbol` and returns its results, if it is a function that we know.
 pub fn expand(b: &Builder, symbol: &str, args: &[Value], results: &[Type]) -> Option<Vec<Value>> {

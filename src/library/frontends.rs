@@ -2,7 +2,7 @@
 
 use super::complex;
 use super::effects::Extra::{self, *};
-use super::effects::Reach::{self, *};
+use crate::ir::Reach::{self, *};
 use crate::ir::*;
 
 /// Emits the IR for a call of `symbol` and returns its results, if it is one of theirs that we know.

@@ -9,13 +9,10 @@ mod effects;
 mod expansions;
 pub mod fortran;
 mod frontends;
-mod linear;
-pub mod math;
 pub mod mpi;
 pub mod x86;
 
-pub use effects::{Callee, Effects, Reach};
-pub use linear::LinearMap;
+pub use effects::KnownEffects;
 
 use crate::ir::{Builder, Type, Value};
 

@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 
 use super::{Emitter, FUNCTION, Lifted, Module, Opcode, RESULT, Ty, Val};
 use crate::ir::*;
-use crate::runtime::Routine;
+use crate::library::KnownEffects;
 
 /// Adds the functions of a program to the module, and returns them, the root first.
 ///

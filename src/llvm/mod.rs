@@ -12,6 +12,7 @@ mod marks;
 mod models;
 mod module;
 mod openmp;
+mod options;
 pub mod rules;
 mod tidy;
 pub mod trampolines;
@@ -24,6 +25,7 @@ pub use lift::{Lifted, Policy, lift};
 pub use llvm_sys::LLVMOpcode as Opcode;
 pub use lower::lower;
 pub use module::Module;
+pub use options::Options;
 pub use tidy::{Copies, Host, PRISTINE, SCALARS};
 pub use value::{Block, FUNCTION, RESULT, Val};
 

@@ -4,9 +4,9 @@
 //! The calls that hand out work stay as they are. Their results are taped, so each thread later reverses what it ran.
 
 use super::{Copies, Emitter, FUNCTION, Opcode, Val};
-use crate::ir::{IntTest, Op, Set, Type};
-use crate::library::{Callee, Effects, is_listed};
-use crate::runtime::{Routine, Team};
+use crate::ir::{Callee, Effects, IntTest, Op, Routine, Set, Team, Type};
+use crate::library::KnownEffects;
+use crate::library::is_listed;
 
 /// Labels a function that a new team runs. Its first parameter says whether the team may have several threads.
 pub const TEAM: &str = "ferrozyme_team";

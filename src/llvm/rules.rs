@@ -1,9 +1,7 @@
 //! What the user has said about a function or a global, as its attributes and metadata spell it.
 
 use super::{Emitter, Opcode, Val};
-use crate::ir::{Op, Type};
-use crate::library::math::Math;
-use crate::runtime::Routine;
+use crate::ir::{Math, Op, Routine, Type};
 
 pub const AUGMENT: &str = "enzyme_augment";
 pub const GRADIENT: &str = "enzyme_gradient";

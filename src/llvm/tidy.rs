@@ -8,8 +8,8 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
 use super::{Block, FUNCTION, Opcode, Val, dispatch, rules};
-use crate::ir::{Map, Set};
-use crate::library::{Callee, Effects};
+use crate::ir::{Callee, Effects, Map, Set};
+use crate::library::KnownEffects;
 
 /// Metadata that names the procedure an instruction was written in, for messages.
 pub const OWNER: &str = "ferrozyme.owner";

@@ -1,8 +1,8 @@
 //! What a function that we do not lift does with its pointer parameters, from a glance at its body.
 
 use super::{Module, Opcode, Val};
-use crate::ir::Type;
-use crate::library::{Callee, Effects, Reach};
+use crate::ir::{Callee, Effects, Reach, Type};
+use crate::library::KnownEffects;
 
 #[derive(Clone, Copy)]
 pub struct Usage {

@@ -7,7 +7,6 @@
 use std::collections::BTreeMap;
 
 use super::dependence::{accesses, is_innermost};
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 /// Terms are carried for up to this many iterations either way.

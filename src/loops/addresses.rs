@@ -3,7 +3,6 @@
 
 use super::dependence::{is_innermost, streams};
 use crate::analysis::places::Places;
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 const LINE_BYTES: i64 = 64;

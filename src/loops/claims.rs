@@ -7,9 +7,7 @@ use super::dependence::accesses;
 use super::strips::in_strips;
 use crate::analysis::hull::{Hull, by_base, hulls};
 use crate::analysis::places::Places;
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
-use crate::runtime::claiming;
 
 /// The threads keep step, so they are seldom in neighbouring strips at once.
 const STRIPS: i64 = 4;
@@ -109,7 +107,7 @@ impl<'a> Claimer<'a> {
         for ((base, ty), group) in groups {
             let [low, high] = by_base(b, &group.iter().collect::<Vec<_>>())[0];
             let memory = b.expr(b.allocate(Storage::Heap(Heap::Malloc), (high - low).value));
-            crate::runtime::require_memory(memory, (high - low).value);
+            require_memory(memory, (high - low).value);
             b.clear(memory.value, (high - low).value);
             let place = self.places.fresh();
             self.own.insert(place);

@@ -1,6 +1,5 @@
 //! What the iterations of a loop have to do with each other.
 
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 pub fn is_innermost(stmt: &Stmt) -> bool {

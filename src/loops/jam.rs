@@ -4,7 +4,6 @@
 //! And where every outer iteration updates the same vector, one pass over it then serves them all.
 
 use super::dependence::{has_ordered_sum, is_innermost};
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 const COPIES: i64 = 4;

@@ -1,7 +1,6 @@
 //! Cuts a loop's range at the one iteration that a test such as `j /= i` singles out, so that the rest has no branch.
 
 use super::dependence::is_innermost;
-use crate::analysis::poly::Polys;
 use crate::ir::*;
 
 /// The body is copied, so it must be small.

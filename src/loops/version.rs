@@ -8,7 +8,6 @@ use std::rc::Rc;
 use super::dependence::{Stream, accesses, commutes, is_innermost, streams};
 use super::{accumulate, ascend, dependence};
 use crate::analysis::places::Places;
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 const MOST_CHECKS: usize = 256;

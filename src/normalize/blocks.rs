@@ -1,11 +1,9 @@
 //! Expands `memcpy`, `memmove` and `memset` into loads and stores of the floats and pointers that they cover.
 
 use super::layouts::Layouts;
-use crate::analysis::classes::{Cell, Sources};
+use crate::analysis::classes::Cell;
 use crate::analysis::memory::Memory;
-use crate::analysis::poly::Polys;
 use crate::ir::*;
-use crate::runtime::Routine;
 
 /// Up to this many scalars move without a loop.
 const MOST_UNROLLED: i64 = 16;

@@ -6,7 +6,6 @@
 use cranelift_entity::PrimaryMap;
 
 use crate::ir::*;
-use crate::library::{Callee, Effects};
 
 pub fn share(b: &Builder, externals: &PrimaryMap<External, Effects>, mut stmt: Stmt) {
     let mut buffers = Vec::new();

@@ -1,6 +1,5 @@
 //! Writes induction variables in terms of the loop counter, and turns a `while` into a `for` where it can.
 
-use crate::analysis::poly::Polys;
 use crate::ir::*;
 
 /// Replaces each carried value that moves by a fixed step with a formula, which a reverse sweep can recompute.

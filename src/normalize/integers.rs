@@ -1,7 +1,7 @@
 //! Optimisers move floats as integers. This gives such loads and stores their true types back.
 
 use super::layouts::Layouts;
-use crate::analysis::classes::{Cell, Sources};
+use crate::analysis::classes::Cell;
 use crate::analysis::memory::Memory;
 use crate::ir::*;
 

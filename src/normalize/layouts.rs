@@ -10,7 +10,6 @@ use num_integer::Integer;
 
 use crate::analysis::classes::{Cell, Content, Node};
 use crate::analysis::memory::Memory;
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 /// Past this size, a block must be periodic or all of one type.

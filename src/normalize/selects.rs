@@ -1,6 +1,5 @@
 //! Turns small branches in loops into selects, so that both sweeps are straight-line code that vectorises.
 
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 /// Running both sides must stay cheaper than a mispredicted branch.

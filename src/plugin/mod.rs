@@ -1,16 +1,12 @@
 //! The entry point that LLVM loads, and the passes. No panic goes past this file.
 
-mod options;
-
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use llvm_sys::prelude::LLVMModuleRef;
 
-pub use options::Options;
-
-use crate::hooks;
-use crate::llvm::Module;
+use crate::hooks::{self, Stage};
+use crate::llvm::{Module, Options};
 
 #[repr(C)]
 pub struct PluginInfo {
@@ -44,25 +40,6 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ferrozyme_add_passes(builder: *mut c_void) {
     unsafe { ferrozyme_register_passes(builder) }
-}
-
-/// The work of one pass. The shim makes these.
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code, reason = "only C++ constructs them")]
-pub enum Stage {
-    /// `preserve-nvvm`
-    Preserve,
-    /// `enzyme`
-    Differentiate,
-    /// `preserve-nvvm-end`
-    Restore,
-    /// All three, in a default pipeline.
-    Automatic,
-    /// The compile step of link-time optimisation, where the primal may still be in another file.
-    BeforeLink,
-    /// The end of link-time optimisation.
-    AfterLink,
 }
 
 /// Our passes recurse as deeply as the user's code nests. Only the pages that they touch are ever real.

@@ -24,7 +24,7 @@
 
 using namespace llvm;
 
-// As `Stage` in mod.rs.
+// As `Stage` in hooks/mod.rs.
 enum class Stage { Preserve, Differentiate, Restore, Automatic, BeforeLink, AfterLink };
 
 // As `Pace` in ir/mod.rs.

@@ -3,7 +3,7 @@
 //! Finished calls leave their chunks in a pool, so that the next call touches no new pages. The pool is a few slots
 //! that are swapped atomically: threads share it without locks or thread-local variables.
 
-use super::{Caller, Support, each_node, push_node};
+use super::{Caller, Support};
 use crate::ir::*;
 
 // The fields of an arena.
@@ -85,13 +85,6 @@ pub fn grow<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     arena.at(CURSOR).store(chunk.at(DATA));
     arena.at(END).store(end_of(chunk));
     Vec::new()
-}
-
-pub fn require_memory(block: Expr, bytes: Value) {
-    block.equals(0).then(|| {
-        block.builder.stop("ferrozyme: out of memory: cannot allocate %zu more bytes for the tape\n", &[bytes]);
-        block.builder.emit(Op::Halt, &[], &[]);
-    });
 }
 
 pub fn root(arena: Expr) -> Expr {

@@ -2,7 +2,6 @@
 
 use super::Caller;
 use super::arena::{self, BUDGET, THRESHOLD};
-use super::checkpoints::Checkpoint;
 use crate::ir::*;
 
 const MEBIBYTE: i64 = 1 << 20;

@@ -6,37 +6,8 @@
 
 use super::arena;
 use super::state::{self, OBJECT_BYTES, STEP};
-use super::{Body, Caller, Support, budget, each_node, push_node, teams};
+use super::{Body, Caller, Support, budget, teams};
 use crate::ir::*;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Checkpoint {
-    /// `[mebibytes]`
-    SetBudget,
-    /// Whether the tape has had its share of the budget.
-    IsFull,
-    /// `[function, bytes of the frame, bytes of those that change, counter]`: the new checkpoints, and their frame.
-    Begin,
-    /// `[checkpoints]`: runs a step for the first time, and returns the frame.
-    Advance,
-    /// `[checkpoints, counter, record]`: runs that step again and returns its record, or `record` if it was taped.
-    Seek,
-    /// In a step: its frame.
-    Frame,
-    /// In a step, `[site, base, start, end, is_private]`: this part of the object at `base` belongs to the state.
-    Touch,
-    /// In a step: the journal's next entry, or null if the step has not come this far before.
-    Recall,
-    /// In a step, `[bytes]`: a new entry.
-    Note,
-    /// In a step, `[bytes, alignment]`: memory that lives until the hook call ends.
-    Allocate,
-    /// The rest are parts of those above.
-    Measure,
-    Extend,
-    Run,
-    Save,
-}
 
 /// The fields of the frame, through which a step gets its values. All but the last few are part of the state.
 pub mod frame {

@@ -16,64 +16,9 @@ use indexmap::IndexSet;
 use crate::analysis;
 use crate::ir::*;
 
-pub use arena::require_memory;
-pub use checkpoints::{Checkpoint, frame};
+pub use checkpoints::frame;
 pub use snapshots::pack;
-pub use sparse::{PAGE_BYTES, TABLE_BYTES};
-pub use teams::{Team, claiming};
-
-/// An operation that the support code provides.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Routine {
-    /// `[pointer]`: frees it when the hook call ends.
-    FreeLater(Heap),
-    /// `[pointer, function]`: calls the one with the other when the hook call ends.
-    CallLater,
-    /// The address of two pointers that start as null, for the messages of this hook call.
-    Mailbox,
-    /// `[pointer, bytes]`: puts what is there now back when the hook call ends. The earliest request wins.
-    RestoreLater,
-    /// `[table, pointer]`: the address of the hidden shadow for that address.
-    Shadow,
-    /// `[table, descriptor]`: the hidden shadow for all the data of an allocatable.
-    ShadowOfArray,
-    /// With the operands of `Op::Snapshot`: a packed copy, which must only be read.
-    Snapshot,
-    /// Does the deferred work, and gives back the arena's memory.
-    Release,
-    /// Where the arena stands.
-    Mark,
-    /// `[mark]`: takes back all that was allocated since.
-    Rewind,
-    /// `[pointer]`: the usable size of a block from `malloc`.
-    Measure,
-    /// `[pointer, bytes]`: writes the word after the data by which flang knows that a pointer may be deallocated.
-    Seal,
-    /// `[pointer, pointer]`: whether they can lead to one object. Normalizing settles it.
-    MayAlias,
-    Team(Team),
-    Checkpoint(Checkpoint),
-}
-
-impl Routine {
-    /// Starts the names of the functions that stand for our operations until an outer hook differentiates them.
-    pub const PLACEHOLDER: &str = "ferrozyme.op.";
-
-    pub fn all() -> impl Iterator<Item = Routine> {
-        Heap::ALL
-            .map(Routine::FreeLater)
-            .into_iter()
-            .chain([
-                Routine::RestoreLater,
-                Routine::Shadow,
-                Routine::ShadowOfArray,
-                Routine::Measure,
-                Routine::Seal,
-                Routine::MayAlias,
-            ])
-            .chain([Team::Share, Team::Barrier, Team::Enter, Team::Leave].map(Routine::Team))
-    }
-}
+pub use sparse::TABLE_BYTES;
 
 /// The support functions. A program gets those that it calls.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -300,23 +245,4 @@ fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<In
         _ => matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim)),
     };
     Function { name: format!("ferrozyme.{support:?}"), body, is_cold, ..Function::default() }
-}
-
-/// Calls `visit` on each node of a list whose nodes start with the pointer to the next. It may free the node.
-pub fn each_node<'a>(head: Expr<'a>, visit: impl FnOnce(Expr<'a>)) {
-    head.builder.repeat_while(
-        &[head.value],
-        |node| head.like(node[0]).differs(0).value,
-        |node| {
-            let next = head.like(node[0]).load(Type::Ptr);
-            visit(head.like(node[0]));
-            vec![next.value]
-        },
-    );
-}
-
-/// Puts `node` at the front of the list whose first pointer is at `head`.
-pub fn push_node(head: Expr, node: Expr) {
-    node.store(head.load(Type::Ptr));
-    head.store(node);
 }

@@ -1,12 +1,11 @@
 //! Hidden shadows for memory of unknown extent: a hash table of zeroed pages, made as addresses are first touched.
 
-use super::{Caller, push_node};
+use super::Caller;
 use crate::ir::*;
 use crate::library::fortran::checks::data_bytes;
 
 const BUCKETS: i64 = 1 << 10;
 pub const TABLE_BYTES: i64 = BUCKETS * 8;
-pub const PAGE_BYTES: i64 = 1 << 14;
 
 // The fields of a page, after the pointer to the next in its bucket.
 const KEY: i64 = 8;

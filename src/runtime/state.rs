@@ -3,10 +3,10 @@
 //! Each object has one range, which grows. What a range gains is first copied to a *piece*, since no step has changed
 //! it yet: that completes the snapshots that were taken before.
 
-use super::arena::{self, copy_back, require_memory};
-use super::checkpoints::{COUNT, Checkpoint, SNAPSHOTS, SPARE, STATE};
+use super::arena::{self, copy_back};
+use super::checkpoints::{COUNT, SNAPSHOTS, SPARE, STATE};
 use super::sparse::{self, TABLE_BYTES};
-use super::{Caller, Support, each_node, push_node};
+use super::{Caller, Support};
 use crate::ir::*;
 
 // Further fields of the checkpoints.

@@ -3,28 +3,8 @@
 //! Threads take a numbered ticket for each section that they enter, and a second sweep admits them by those numbers.
 
 use super::arena::{self, CHILDREN, DEPTH, TEAM, TICKET};
-use super::{Caller, Routine, Support, each_node, push_node};
+use super::{Caller, Support};
 use crate::ir::*;
-
-/// What the threads of a team do to keep out of each other's way.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Team {
-    /// Comes before work that is shared between the threads.
-    Share,
-    Barrier,
-    /// Starts a section that one thread runs at a time, and returns its ticket.
-    Enter,
-    /// Ends it, and returns the same ticket.
-    Leave,
-    /// `[ticket, is_forward]`: waits for that section's turn in a second sweep.
-    Await,
-    /// `[ticket, is_forward]`: ends the turn.
-    Pass,
-    /// `[claim]`: waits until no other thread has claimed any of these addresses. See `claim_field`.
-    Claim,
-    /// `[claim]`
-    Unclaim,
-}
 
 // The fields of a team's record.
 const TICKETS: i64 = 0;
@@ -44,23 +24,6 @@ const VALUES: i64 = 16;
 
 /// The ticket of a section inside another, or outside any team.
 const NO_TICKET: i64 = -1;
-
-/// A claim has the pointer to the next, a count of ranges, and the start and end of each. With no ranges it stands for
-/// atomic updates of any address.
-fn claim_field(index: usize) -> i64 {
-    8 * (index as i64 + 1)
-}
-
-/// Emits `emit` under a claim of some ranges of addresses.
-pub fn claiming<T>(b: &Builder, ranges: &[[Expr; 2]], emit: impl FnOnce() -> T) -> T {
-    let claim = b.at_level(0, || b.allocate(Storage::Stack, b.index(claim_field(2 * ranges.len() + 1))));
-    let fields = [b.index(ranges.len() as i64)].into_iter().chain(ranges.iter().flatten().map(|end| end.value));
-    fields.enumerate().for_each(|(index, value)| b.store(b.field(claim, claim_field(index)), value));
-    b.emit(Op::Runtime(Routine::Team(Team::Claim)), &[claim], &[]);
-    let result = emit();
-    b.emit(Op::Runtime(Routine::Team(Team::Unclaim)), &[claim], &[]);
-    result
-}
 
 fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], results: &[Type]) -> Option<Expr<'a>> {
     b.emit(Op::Library(name), args, results).first().map(|&result| b.expr(result))
@@ -334,7 +297,7 @@ fn unclaim<'a>(_: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 pub fn add_child<'a>(parent: Expr<'a>, number: Expr<'a>, bytes: i64) -> Expr<'a> {
     let (b, bytes) = (parent.builder, parent.builder.index(PAYLOAD + bytes));
     let child = call(b, "calloc", &[b.index(1), bytes], &[Type::Ptr]).expect("it has a result");
-    arena::require_memory(child, bytes);
+    require_memory(child, bytes);
     child.at(NUMBER).store(number);
     child.at(PAYLOAD + arena::ROOT).store(arena::root(parent));
     push_node(parent.at(CHILDREN), child);

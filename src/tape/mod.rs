@@ -23,7 +23,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
 use crate::ir::*;
-use crate::library::Effects;
+use crate::library::KnownEffects;
 use layout::{Scope, Table};
 use plan::Plan;
 pub use remarks::Remark;

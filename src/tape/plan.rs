@@ -5,7 +5,6 @@ use super::cut::{IMPOSSIBLE, Terms, cheapest};
 use super::survey::{Definition, Site, Survey, Table};
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::analysis::poly::Polys;
 use crate::ir::*;
 
 // Costs, in units of about one addition.

@@ -5,7 +5,7 @@ use super::plan::is_transient;
 use super::steps::{self, Repeater};
 use super::{Replay, Tape};
 use crate::ir::*;
-use crate::runtime::{Checkpoint, Routine, pack};
+use crate::runtime::pack;
 
 impl Tape<'_> {
     /// Emits the forward sweep of a function, and returns its primal results and its record. `takes` may emit a loop in

@@ -6,9 +6,7 @@
 use super::layout::Record;
 use super::survey::{Definition, Survey};
 use super::{Tape, steps};
-use crate::analysis::poly::Polys;
 use crate::ir::*;
-use crate::runtime::{Checkpoint, Routine, Team};
 
 pub struct Replay<'a> {
     tape: &'a Tape<'a>,

@@ -1,6 +1,5 @@
 //! Finds the arrays that carry nothing from one iteration of a loop to the next, as each fills them before reading them.
 
-use crate::analysis::poly::{Poly, Polys};
 use crate::ir::*;
 
 /// Whether `body` writes all of the object that `allocation` makes before it reads any of `place`.

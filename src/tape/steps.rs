@@ -10,9 +10,8 @@ use super::layout::Record;
 use super::record::Recorder;
 use super::time_loops::{TimeLoop, has_side_effects};
 use crate::analysis::hull::hulls;
-use crate::analysis::poly::Polys;
 use crate::ir::*;
-use crate::runtime::{Checkpoint, Routine, frame};
+use crate::runtime::frame;
 
 /// A step function, and the outer values that it takes from its frame after the carried ones.
 pub struct Step {

@@ -4,7 +4,6 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::teams;
 use crate::ir::*;
-use crate::runtime::{Routine, Team};
 
 pub struct Site<'a> {
     pub stmt: &'a Stmt,

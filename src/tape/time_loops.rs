@@ -4,8 +4,6 @@ use super::Tape;
 use super::survey::{Site, Survey};
 use crate::analysis::hull::hulls;
 use crate::ir::*;
-use crate::library::Callee;
-use crate::runtime::Routine;
 
 /// The step of each is compiled a second time.
 const MOST_TIME_LOOPS: usize = 4;

@@ -7,7 +7,6 @@ use super::matrix::Matrix;
 use super::steps::{Steps, Sweep};
 use super::{Kind, Variant};
 use crate::ir::*;
-use crate::library::LinearMap;
 
 /// When a map runs, and so whether it finds the arrays as the routine does or as the routine leaves them.
 #[derive(Clone, Copy, PartialEq)]

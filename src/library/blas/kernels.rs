@@ -3,7 +3,6 @@
 use super::matrix::{BLOCK, Matrix, Triangle, each_block, each_in};
 use super::{Kind, Variant};
 use crate::ir::*;
-use crate::runtime::require_memory;
 
 #[derive(Clone, Copy)]
 pub struct Kernels<'a> {

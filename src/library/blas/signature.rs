@@ -3,7 +3,6 @@
 use super::Call;
 use super::{lapack, routines};
 use crate::ir::*;
-use crate::library::{Callee, Effects, Reach};
 
 pub(super) struct Routine {
     /// The name without its precision, the parameters, and `->` if it returns a number. See `Kind::of` for their marks.
@@ -209,7 +208,7 @@ impl Variant {
                 kind => kind == Kind::Info,
             }),
             is_passive: false,
-            blas: Some(self),
+            rule: Some(std::rc::Rc::new(self)),
             ..Effects::passive(callee)
         }
     }

@@ -4,7 +4,6 @@
 use super::kernels::{self, Kernels, Pivots, vector};
 use super::matrix::{Matrix, each_block, each_in};
 use crate::ir::*;
-use crate::runtime::claiming;
 
 /// What the steps of one linear map have in common.
 #[derive(Clone, Copy)]

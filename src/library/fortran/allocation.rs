@@ -6,7 +6,6 @@ use super::records::Job;
 use super::types::*;
 use super::{Model, Results};
 use crate::ir::*;
-use crate::runtime::Routine;
 
 /// A failure's `stat=` value, from `ISO_Fortran_binding.h`, and its message.
 type Failure = (i64, &'static str);

@@ -3,7 +3,6 @@
 use super::Model;
 use super::types::*;
 use crate::ir::*;
-use crate::runtime::Routine;
 
 /// Takes subscripts and carried values, and gives the next carried values.
 type Step<'s, 'a> = dyn Fn(&[Expr<'a>], &[Expr<'a>]) -> Vec<Expr<'a>> + 's;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use super::{PREFIX, has_model};
-use crate::library::{Callee, Effects, is_listed};
+use crate::ir::{Callee, Effects};
+use crate::library::KnownEffects;
+use crate::library::is_listed;
 
 /// These become arithmetic when they are lifted.
 const EXPANDED: &str = "ErfcScaled* Fraction* Scale* SetExponent* Nearest* RRSpacing* ModReal* ModuloReal* FPow*";

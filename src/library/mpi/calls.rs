@@ -3,7 +3,7 @@
 use super::abi;
 use crate::error::Problem;
 use crate::ir::*;
-use crate::library::{Reach, is_listed};
+use crate::library::is_listed;
 
 /// What an operand is for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -7,7 +7,6 @@ use super::datatypes::{extent, floats, size};
 use super::parts::*;
 use super::steps::*;
 use crate::ir::*;
-use crate::runtime::push_node;
 
 // Where a sum goes. The transposes of the first two are each other.
 const TO_ROOT: i64 = 1;

@@ -9,7 +9,6 @@ use super::calls::{Kind, Role};
 use super::parts::*;
 use super::steps::*;
 use crate::ir::*;
-use crate::runtime::{Routine, each_node, push_node};
 
 // The lists of a hook call.
 const OUTBOX: i64 = 0;

@@ -13,10 +13,10 @@ mod parts;
 mod receives;
 mod steps;
 
+use crate::ir::LinearMap;
+
 pub use calls::{Call, Cargo, Kind, Other, Role, Usage, canonical_name};
 pub use steps::{Step, define_steps};
-
-use super::LinearMap;
 
 impl Kind {
     /// What moves the derivatives of the parts of such a call.

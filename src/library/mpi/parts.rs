@@ -5,7 +5,6 @@ use super::calls::Role;
 use super::datatypes::{extent, floats, size};
 use super::steps::*;
 use crate::ir::*;
-use crate::runtime::{PAGE_BYTES, Routine, each_node};
 
 /// What happens between a shadow and the derivatives in a message. Each bit is one pass.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -9,7 +9,6 @@ use super::messages::{self, EXPECTED, extract, is_derivative, list, set_aside};
 use super::parts::*;
 use super::steps::*;
 use crate::ir::*;
-use crate::runtime::push_node;
 
 /// Stands for the request of the call that is about to run.
 const CURRENT: i64 = 0;

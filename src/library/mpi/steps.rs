@@ -42,6 +42,11 @@ pub enum Step {
 }
 
 impl Step {
+    pub fn op(self) -> Op {
+        let name = format!("ferrozyme.mpi.{self:?}").replace(' ', "").leak();
+        Op::Helper(Box::leak(Box::new(Helper { name, body: Box::new(move |b, args| values(&self.body(b, args))) })))
+    }
+
     pub(super) fn run(self, args: &[Expr]) -> Vec<Value> {
         self.emit(args, &[])
     }
@@ -51,7 +56,7 @@ impl Step {
     }
 
     fn emit(self, args: &[Expr], results: &[Type]) -> Vec<Value> {
-        args[0].builder.emit(Op::Mpi(self), &values(args), results)
+        args[0].builder.emit(self.op(), &values(args), results)
     }
 
     fn body<'a>(self, b: &'a Builder<'a>, args: &'a [Expr<'a>]) -> Vec<Expr<'a>> {
@@ -89,24 +94,24 @@ fn values(args: &[Expr]) -> Vec<Value> {
 
 /// Turns each step into a call of a function of the program, and closes the root if there are any.
 pub fn define_steps(program: &mut Program) {
-    let (first, mut steps) = (program.functions.len(), IndexMap::<Step, Vec<Value>>::new());
+    let (first, mut steps) = (program.functions.len(), IndexMap::<&Helper, Vec<Value>>::new());
     let b = &Builder::new(&program.values);
-    if !program.functions.values().any(|it| it.body.any(&|stmt| matches!(stmt.op, Op::Mpi(_)))) {
+    if !program.functions.values().any(|it| it.body.any(&|stmt| matches!(stmt.op, Op::Helper(_)))) {
         return;
     }
     let root = &mut program.functions[Program::ROOT].body;
-    root.body.extend((!root.halts()).then(|| b.stmt(Op::Mpi(Step::Close), &[], &[])));
+    root.body.extend((!root.halts()).then(|| b.stmt(Step::Close.op(), &[], &[])));
     for index in 0.. {
         if index >= first {
             let Some((&step, params)) = steps.get_index(index - first) else { break };
             let args: Vec<Expr> = params.iter().map(|&param| b.expr(param)).collect();
-            let body = b.region(Nest::Branch, params.clone(), || values(&step.body(b, &args)));
-            let name = format!("ferrozyme.mpi.{step:?}").replace(' ', "");
+            let body = b.region(Nest::Branch, params.clone(), || (step.body)(b, &args));
+            let name = step.name.into();
             program.functions.push(Function { name, body, is_cold: true, ..Function::default() });
         }
         let body = &mut program.functions[Func::new(index)].body;
         *body = b.rewrite(Nest::Branch, std::mem::take(body), &mut |b, mut stmt| {
-            if let Op::Mpi(step) = stmt.op {
+            if let Op::Helper(step) = stmt.op {
                 let entry = steps.entry(step);
                 stmt.op = Op::Call(Func::new(first + entry.index()));
                 entry.or_insert_with(|| b.all_like(&stmt.args));
@@ -138,7 +143,7 @@ fn run(operands: Operands, is_forward: bool) -> [Expr; 2] {
         Kind::Broadcast | Kind::Reduce | Kind::Deal => operands.call(&[]),
     };
     let has_received = matches!(operands.call.kind, Kind::Receive | Kind::Complete);
-    [error, if has_received { b.expr(b.emit(Op::Mpi(Step::Settle), &[], &[Type::Ptr])[0]) } else { null(b) }]
+    [error, if has_received { b.expr(b.emit(Step::Settle.op(), &[], &[Type::Ptr])[0]) } else { null(b) }]
 }
 
 /// The operands of a call, by their roles.

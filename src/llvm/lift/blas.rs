@@ -3,7 +3,6 @@
 use super::Lifter;
 use crate::ir::*;
 use crate::library::blas::{Variant, tridiagonal};
-use crate::library::{Callee, Effects, Reach};
 use crate::llvm::{Val, demangle};
 
 impl Lifter<'_, '_> {

@@ -2,10 +2,10 @@
 
 use super::Lifter;
 use super::instructions::lanes;
-use crate::analysis::classes::Sources;
 use crate::ir::*;
+use crate::library;
+use crate::library::KnownEffects;
 use crate::library::cxx::STRING_BYTES;
-use crate::library::{self, Callee, Effects, Reach};
 use crate::llvm::models::MODELLED;
 use crate::llvm::tidy::obstacle;
 use crate::llvm::{FUNCTION, Opcode, Val, demangle};

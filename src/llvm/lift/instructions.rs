@@ -2,7 +2,6 @@
 
 use super::Lifter;
 use crate::ir::*;
-use crate::library::math::Math;
 use crate::llvm::models::MODELLED;
 use crate::llvm::{Opcode, Ty, Val};
 

@@ -65,7 +65,7 @@ struct Tables<'a> {
     symbols: IndexSet<Val>,
     /// The copies that are called, in the order of their functions. The root comes before them all.
     callees: IndexSet<Val>,
-    externals: PrimaryMap<External, crate::library::Effects>,
+    externals: PrimaryMap<External, Effects>,
     shapes: PrimaryMap<Shape, Layout>,
     known_shapes: Map<Ty, Option<Shape>>,
     rules: Map<External, Rule>,

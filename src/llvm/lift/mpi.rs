@@ -5,7 +5,6 @@ use crate::error::Problem;
 use crate::ir::*;
 use crate::library::mpi::abi::{self, Sentinel};
 use crate::library::mpi::{Call, Other, Role, Usage, canonical_name};
-use crate::library::{Callee, Effects, Reach};
 use crate::llvm::{Opcode, Val, demangle};
 
 impl Lifter<'_, '_> {
@@ -31,8 +30,8 @@ impl Lifter<'_, '_> {
                 Other::Unserved => Problem::MpiCall(shown),
             },
         };
-        let (writes, mpi) = (vec![Reach::Everything], Some(Usage::Unserved(problem)));
-        Some(self.opaque(call, Effects { writes, mpi, ..Effects::passive(callee) }))
+        let (writes, usage) = (vec![Reach::Everything], std::rc::Rc::new(Usage::Unserved(problem)));
+        Some(self.opaque(call, Effects { writes, rule: Some(usage), ..Effects::passive(callee) }))
     }
 
     /// Whether the call is as MPICH declares it. In Fortran only its common blocks show that.
@@ -70,7 +69,7 @@ impl Lifter<'_, '_> {
                 .iter()
                 .map(|role| if role.is_written() { Reach::Pointee } else { Reach::Nothing })
                 .collect(),
-            mpi: Some(Usage::Served(call)),
+            rule: Some(std::rc::Rc::new(Usage::Served(call))),
             ..Effects::passive(Callee::Named { symbol: call.name.into(), shown: call.name.into() })
         };
         // C's special pointers are casts of integers, which would count as memory of unknown origin.

@@ -5,11 +5,8 @@ use num_integer::Integer;
 
 use super::Lifter;
 use super::calls::effects_of_call;
-use crate::analysis::classes::Sources;
-use crate::analysis::poly::Polys;
 use crate::error::Problem;
 use crate::ir::*;
-use crate::library::{Effects, Reach};
 use crate::llvm::adapters::adapt;
 use crate::llvm::rules::{self, INACTIVE, MATH};
 use crate::llvm::tidy::BLOCK_TAG;

@@ -8,10 +8,9 @@ use cranelift_entity::PrimaryMap;
 use super::dispatch::Callers;
 use super::tidy::{OWNER, returning_blocks};
 use super::{Copies, FUNCTION, Lifted, Opcode, Val, lower};
-use crate::ir::Program;
+use crate::ir::{Program, Routine};
 use crate::library::cxx;
 use crate::library::fortran::{self, Call};
-use crate::runtime::Routine;
 use evidence::Evidence;
 use tables::Tables;
 

@@ -1,9 +1,9 @@
-//! Linear maps on shadows that a library carries out. A rule is made of these, and so serves every mode.
+//! What a library's rules are made of: linear maps on shadows, which serve every mode, and helper functions.
 
 use std::fmt::{Debug, Formatter};
 use std::hash::{Hash, Hasher};
 
-use crate::ir::*;
+use super::*;
 
 /// Emits a map from its ordinary operands and its scalar inputs, and returns its scalar outputs.
 pub type Emit = for<'a> fn(&'a Builder<'a>, &[Expr<'a>], &[Expr<'a>]) -> Vec<Value>;
@@ -31,22 +31,37 @@ impl LinearMap {
     }
 }
 
-impl PartialEq for LinearMap {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
+/// A function of a library's rules, which a program gets if it calls it.
+pub struct Helper {
+    pub name: &'static str,
+    pub body: Box<HelperBody>,
 }
 
-impl Eq for LinearMap {}
+type HelperBody = dyn for<'a> Fn(&'a Builder<'a>, &'a [Expr<'a>]) -> Vec<Value>;
 
-impl Hash for LinearMap {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
+/// Operations are compared and printed, and the name stands for the rest.
+macro_rules! known_by_name {
+    ($($ty:ty),*) => {$(
+        impl PartialEq for $ty {
+            fn eq(&self, other: &Self) -> bool {
+                self.name == other.name
+            }
+        }
+
+        impl Eq for $ty {}
+
+        impl Hash for $ty {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.name.hash(state);
+            }
+        }
+
+        impl Debug for $ty {
+            fn fmt(&self, out: &mut Formatter) -> std::fmt::Result {
+                out.write_str(self.name)
+            }
+        }
+    )*};
 }
 
-impl Debug for LinearMap {
-    fn fmt(&self, out: &mut Formatter) -> std::fmt::Result {
-        out.write_str(self.name)
-    }
-}
+known_by_name!(LinearMap, Helper);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use num_integer::Integer;
 
-use crate::ir::*;
+use super::*;
 
 /// A sum of products of values, with wrapping 64-bit coefficients. The empty product is the constant term.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

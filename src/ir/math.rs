@@ -1,6 +1,6 @@
 //! The real mathematical functions and their partial derivatives. One row serves every precision and both modes.
 
-use crate::ir::*;
+use super::*;
 
 /// A row of the table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
