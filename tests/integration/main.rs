@@ -13,6 +13,7 @@ mod docs;
 mod examples;
 mod generated;
 mod installs;
+mod layers;
 mod pipelines;
 mod support;
 
@@ -64,6 +65,7 @@ fn main() -> Result<ExitCode> {
     trials.extend(examples::trials());
     trials.extend(installs::trials());
     trials.extend(pipelines::trials(&project)?);
+    trials.extend(layers::trials());
     trials.extend(docs::trials(&project)?);
     let older = Guest::OLDER_LLVMS.into_iter().flat_map(|llvm| OLDER_SUITES.iter().map(move |it| (Some(llvm), it)));
     for (llvm, suite) in SUITES.iter().map(|suite| (None, suite)).chain(older) {
