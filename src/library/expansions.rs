@@ -119,6 +119,12 @@ fn intrinsic(b: &Builder, name: &str, args: &[Expr], results: &[Type]) -> Option
         ("smin", &[x, y]) => Some(x.min(y).value),
         ("umax", &[x, y]) => Some(b.select(unsigned_less(x, y), y.value, x.value)),
         ("umin", &[x, y]) => Some(b.select(unsigned_less(x, y), x.value, y.value)),
+        // Fortran's `int`, which saturates.
+        ("fptosi", &[x]) if x.ty().bits() >= 32 && results[0].bits() <= 64 => {
+            let (limit, whole) = (1i128 << (results[0].bits() - 1), x.cast(Cast::ToSigned, results[0]));
+            let beyond = whole.like(b.int(results[0], -limit)).only_if(x.less(0.0), b.int(results[0], limit - 1));
+            Some(whole.only_if(x.call("fabs").less(limit as f64), beyond.only_if(x.equals(x), 0)).value)
+        }
         ("abs", &[x, _]) => Some((-x).only_if(x.less(0), x).value),
         _ => return None,
     };

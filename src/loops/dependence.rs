@@ -29,6 +29,12 @@ pub struct Stream {
     pub step: Option<i64>,
 }
 
+impl Stream {
+    pub fn is_dense_sum(&self) -> bool {
+        self.op == Op::Accumulate && self.step.is_some_and(|step| step.abs() == self.bytes)
+    }
+}
+
 /// The accesses of an innermost loop, by place.
 pub fn streams(values: &Values, stmt: &Stmt) -> Option<Vec<Vec<Stream>>> {
     let body = stmt.regions.first().filter(|_| is_innermost(stmt))?;
@@ -66,10 +72,8 @@ pub fn span(group: &[Stream]) -> Option<(i64, i64)> {
 /// Its own checks often fail for a stencil, whose rows overlap over the whole nest. Accumulations into adjacent
 /// elements are safe even where two streams meet, because each vector is read and written back before the next.
 pub fn mark_parallel(b: &Builder, mut stmt: Stmt) {
-    let is_dense =
-        |stream: &Stream| stream.op == Op::Accumulate && stream.step.is_some_and(|it| it.abs() == stream.bytes);
     let is_safe = |group: &Vec<Stream>| {
-        group.iter().all(|stream| stream.op == Op::Load) || group.iter().all(is_dense) || keeps_apart(group)
+        group.iter().all(|stream| stream.op == Op::Load) || group.iter().all(Stream::is_dense_sum) || keeps_apart(group)
     };
     if stmt.pace == Pace::Usual
         && streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe))

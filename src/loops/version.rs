@@ -95,8 +95,9 @@ impl Bundles {
             }
         }
         for (left, right) in (first..self.all.len()).flat_map(|right| (first..right).map(move |left| (left, right))) {
-            let are_all = |op| self.all[left].iter().chain(&self.all[right]).all(|stream| stream.op == op);
-            self.pairs.extend((!are_all(Op::Load) && !are_all(Op::Accumulate)).then_some((left, right)));
+            let both = || self.all[left].iter().chain(&self.all[right]);
+            let may_meet = both().all(|stream| stream.op == Op::Load) || both().all(Stream::is_dense_sum);
+            self.pairs.extend((!may_meet).then_some((left, right)));
         }
         self.pairs.len() <= MOST_CHECKS && self.all[first..].iter().all(|bundle| commutes(bundle))
     }
