@@ -65,7 +65,8 @@ pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Descri
                     return checks::restride(primal, shadow).map(|it| it.value).to_vec();
                 }
                 b.stop(
-                    "ferrozyme: in this hook the shadow of argument %zu needs that argument's strides.\n",
+                    "ferrozyme: in this hook the shadow of argument %zu needs that argument's strides. \
+                     Pass the same section of both arrays.\n",
                     &[b.index(number as i64)],
                 );
                 vec![shadow.value, b.zero(Type::Ptr)]
@@ -78,7 +79,7 @@ pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Descri
         for (index, &(shadow, copy, _)) in copies.iter().enumerate() {
             shadow.differs(copy).then(|| {
                 for (_, &(other, ..)) in copies.iter().enumerate().filter(|&(at, _)| at != index) {
-                    let message = "ferrozyme: a shadow that two arguments share needs their strides.\n";
+                    let message = "ferrozyme: a shadow that two arguments share needs their strides. Pass the same section of both arrays.\n";
                     let is_shared = || other.load(Type::Ptr).equals(shadow.load(Type::Ptr));
                     other.differs(0).then(|| is_shared().then(|| b.stop(message, &[])));
                 }

@@ -11,11 +11,11 @@ use super::{describe_panic, drivers, grammar, hook_calls, plain, site, twins};
 use crate::analysis::Interface;
 use crate::autodiff::{self, Half, Mode};
 use crate::error::Fault;
-use crate::ir::Map;
+use crate::ir::{Map, Set};
 use crate::llvm::Options;
 use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Ty, Val, demangle, rules};
 use crate::runtime::{self, Tenure};
-use crate::tape;
+use crate::{loops, tape};
 
 /// Replaces every hook call. Returns the errors, and a call that failed.
 pub fn expand_all(module: Module, options: &Options) -> (Vec<String>, Option<Val>) {
@@ -180,6 +180,7 @@ impl Expander<'_> {
         };
         if !is_nested {
             let unwinding = lifted.unwinding();
+            loops::outline(&mut lifted.program);
             runtime::attach(&mut lifted.program, tenure, unwinding);
         }
         let functions = llvm::lower(&lifted, suffix, is_nested);
@@ -217,17 +218,20 @@ fn place(location: Option<(String, u32)>) -> String {
 
 fn describe(lifted: &Lifted, primal: Val, faults: Vec<Fault>) -> Vec<String> {
     let line = |fault: Fault| {
-        let (procedure, location) = lifted.locate(fault.origin);
-        let chain = call_chain(primal, &procedure);
+        let chain = call_chain(primal, &lifted.locate(fault.origin).0);
         let through = if chain.is_empty() { chain } else { format!(", which calls {chain}") };
         format!(
-            "cannot differentiate `{}`{through}:\n  {}in `{procedure}`, {}.",
+            "cannot differentiate `{}`{through}:\n  {}, {}.",
             demangle(&primal.name()),
-            place(location),
+            lifted.place(fault.origin),
             fault.problem
         )
     };
-    faults.into_iter().map(line).collect()
+    // Generated code has no line, and says nothing new about a procedure where the same problem has one.
+    let place = |fault: &Fault| lifted.locate(fault.origin);
+    let key = |fault: &Fault| (place(fault).0, fault.problem.to_string());
+    let located: Set<_> = faults.iter().filter(|it| place(it).1.is_some()).map(key).collect();
+    faults.into_iter().filter(|it| place(it).1.is_some() || !located.contains(&key(it))).map(line).collect()
 }
 
 /// The shortest chain of calls from `primal` to a procedure, as words.

@@ -40,10 +40,14 @@ pub enum Stage {
     AfterLink,
 }
 
+/// Marks a module that has had its errors. clang runs the passes twice, and would hear of what the first run left.
+const FAILED: &str = "ferrozyme.failed";
+
 /// Whether the module has anything for us. If not, it must come out as it went in.
 pub fn is_involved(module: Module, stage: Stage) -> bool {
     let has_hooks = module.functions().into_iter().any(|function| Hook::of(function).is_some());
-    has_hooks || stage == Stage::BeforeLink || registry::is_involved(module) || !module.lists(PRISTINE).is_empty()
+    let has_marks = || registry::is_involved(module) || !module.lists(PRISTINE).is_empty();
+    (has_hooks || stage == Stage::BeforeLink || has_marks()) && module.variable(FAILED).is_none()
 }
 
 pub fn run(module: Module, stage: Stage, options: &Options) {
@@ -63,9 +67,9 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
             }
             wrappers::specialise(module);
             wrappers::abandon(module);
-            if errors.is_empty() {
-                (errors, place) = expander::expand_all(module, options);
-            }
+            let (problems, call) = expander::expand_all(module, options);
+            errors.extend(problems);
+            place = call;
             twins::discard(module);
             drivers::discard(module);
             markers::retire(module);
@@ -87,6 +91,7 @@ pub fn run(module: Module, stage: Stage, options: &Options) {
         registry::restore(module);
     }
     if !errors.is_empty() {
+        module.add_variable(FAILED, module.index(0));
         module.report(place, &errors.iter().map(|it| format!("ferrozyme: {it}")).collect::<Vec<_>>().join("\n"), true);
     }
 }

@@ -117,9 +117,8 @@ fn register(variable: Val, kind: Registration, given: &[Val]) -> Result<(), Stri
     };
     match kind {
         Registration::Rule(names) => {
-            for (index, name) in names.iter().enumerate() {
-                function(0)?.attach(name, &[function(index + 1)?]);
-            }
+            let entries: Vec<Val> = (0..=names.len()).map(function).collect::<Result<_, _>>()?;
+            names.iter().zip(&entries[1..]).for_each(|(name, &routine)| entries[0].attach(name, &[routine]));
         }
         Registration::Like => {
             let symbol = variable.name();

@@ -130,6 +130,8 @@ pub struct Function {
     pub is_cold: bool,
     /// Part of a step of a time loop. Its arena is emptied after the step.
     pub is_step: bool,
+    /// Cut out of a huge function, and so never to be inlined again.
+    pub is_slice: bool,
     /// Whether each call of it forks a team of threads, which all run it.
     pub fork: Option<Fork>,
 }
@@ -166,6 +168,11 @@ impl Region {
 
     pub fn any(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
         self.body.iter().any(|stmt| test(stmt) || stmt.regions.iter().any(|region| region.any(test)))
+    }
+
+    /// The number of statements, at any depth.
+    pub fn size(&self) -> usize {
+        self.body.len() + self.body.iter().flat_map(|stmt| &stmt.regions).map(Region::size).sum::<usize>()
     }
 
     /// Whether control never leaves this region by its end.

@@ -88,7 +88,12 @@ impl<'a> Simplifier<'a> {
 
     fn forget(&mut self, writes: &Writes) {
         for (contents, _) in &mut self.open {
-            contents.retain(|&place, _| !writes.hits(place));
+            // Every slot of a tape has a place, so there may be far more known than written.
+            if writes.anything || writes.places.len() > contents.len() {
+                contents.retain(|&place, _| !writes.hits(place));
+            } else {
+                writes.places.iter().for_each(|place| _ = contents.remove(place));
+            }
         }
     }
 
@@ -183,13 +188,9 @@ impl<'a> Simplifier<'a> {
         let results = b.all_like(&region.params);
         b.push(Stmt { regions: vec![region], pace: stmt.pace, ..b.stmt(stmt.op, &args, &results) });
         let mut results = pick(&results);
-        for index in 1..results.len() {
-            let twin = (1..index).find(|&other| yields[other] == yields[index]);
-            if b.level_of(yields[index]) <= b.level() {
-                results[index] = yields[index];
-            } else if let Some(twin) = twin {
-                results[index] = results[twin];
-            }
+        let mut twins = Map::default();
+        for (result, &last) in results.iter_mut().zip(&yields).skip(1) {
+            *result = if b.level_of(last) <= b.level() { last } else { *twins.entry(last).or_insert(*result) };
         }
         if stmt.op == Op::For {
             results[0] = args[0];

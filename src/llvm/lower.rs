@@ -29,14 +29,18 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         .then(|| module.metadata_node(&[module.metadata_text(&functions[Program::ROOT].name())]));
     for (func, function) in &program.functions {
         let target = functions[func];
-        if function.is_cold || func == Program::ROOT && tags.is_some() {
+        if function.is_cold || function.is_slice || func == Program::ROOT && tags.is_some() {
             target.add_attribute(FUNCTION, "noinline", 0);
         }
         if function.fork.is_some() && is_nested {
             target.set_label(super::openmp::TEAM, "");
         }
         if function.is_cold {
-            target.add_attribute(FUNCTION, "optsize", 0);
+            target.add_attribute(FUNCTION, if function.is_slice { "optnone" } else { "optsize" }, 0);
+        }
+        // This turns off the vectoriser of straight code, which would spend long on the stores that link the slices.
+        if function.is_slice && !function.body.any(&|stmt| stmt.op.is_loop()) {
+            target.add_attribute(FUNCTION, "noimplicitfloat", 0);
         }
         let out = Emitter::start(target, lifted.origins[function.origin]);
         let known = function.body.params.iter().copied().zip(target.params()).collect();
@@ -105,11 +109,23 @@ impl Lowerer<'_> {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
+    /// A message for run time is told where it is.
+    fn operands(&self, stmt: &Stmt) -> Vec<Val> {
+        let operand = |&arg: &Value| match self.values.as_constant(arg) {
+            Some(Constant::Text(message)) if stmt.op == Op::Library("dprintf") => {
+                let place = self.lifted.place(stmt.origin).replace('%', "%%");
+                self.module.add_text(&format!("{message}  {place}\n"))
+            }
+            _ => self.value(arg),
+        };
+        stmt.args.iter().map(operand).collect()
+    }
+
     /// Returns the yields, unless the region halts.
     fn region(&mut self, region: &Region) -> Option<Vec<Val>> {
         for stmt in region.body.iter().filter(|stmt| !matches!(stmt.op, Op::Halt | Op::Declare(_))) {
             self.out.locate(Some(self.lifted.origins[stmt.origin]).filter(|source| source.is_instruction()));
-            let results = self.stmt(stmt, &self.all(&stmt.args));
+            let results = self.stmt(stmt, &self.operands(stmt));
             self.known.extend(stmt.results.iter().copied().zip(results));
         }
         if region.halts() {
@@ -137,7 +153,7 @@ impl Lowerer<'_> {
             }
             Op::If => return self.branches(stmt, args[0]),
             Op::For | Op::While => return self.repetition(stmt, args),
-            Op::Load => self.tagged(stmt, out.load(result, args[0])),
+            Op::Load => return vec![self.tagged(stmt, out.load(result, args[0]))],
             Op::Store => self.tagged(stmt, out.store(args[0], args[1])),
             Op::Accumulate => {
                 let old = self.tagged(stmt, out.load(args[1].ty(), args[0]));

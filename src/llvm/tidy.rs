@@ -23,7 +23,8 @@ pub const BLOCK_TAG: &str = "ferrozyme_block_tag";
 pub const PRISTINE: &str = "ferrozyme.pristine";
 
 pub const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,instsimplify,sccp,simplifycfg<no-speculate-blocks>,adce";
-const LOOPS: &str = "loop-mssa(loop-rotate,licm<no-allowspeculation>),loop(loop-unroll-full)";
+const LOOPS: &str =
+    "loop-simplify,lcssa,rotate-many,loop-mssa(loop-rotate,licm<no-allowspeculation>),loop(loop-unroll-full)";
 /// `fix-irreducible` loses phi values when both targets of a branch enter a cycle, so edges are split first.
 const CANONICAL: &str = "lower-switch,unreachableblockelim,break-crit-edges,fix-irreducible,loop-simplify,lcssa";
 
@@ -31,6 +32,10 @@ const CANONICAL: &str = "lower-switch,unreachableblockelim,break-crit-edges,fix-
 const TINY: usize = 40;
 /// Larger ones are inlined until the caller reaches this size.
 const LARGEST_CALLER: usize = 4000;
+/// Each level of a chain of calls tidies all that is inlined below it again. So a large callee stays a call once it
+/// holds this many levels of procedures that are more than wrappers.
+const MOST_LEVELS: usize = 4;
+const LARGE: usize = 800;
 /// Inlining can reveal the target of an indirect call, which is then inlined in another round.
 const MOST_ROUNDS: usize = 8;
 
@@ -45,6 +50,8 @@ pub trait Host {
 pub struct Copies {
     copies: IndexMap<Val, Val>,
     unfinished: Set<Val>,
+    /// How many levels are inlined in each copy.
+    levels: Map<Val, usize>,
     /// What to copy in place of a function.
     twins: Map<Val, Val>,
     /// The functions that each indirect call in a copy may reach.
@@ -57,8 +64,8 @@ pub struct Copies {
 
 impl Copies {
     pub fn new(twins: Map<Val, Val>, inline_count: usize) -> Copies {
-        let (copies, unfinished, targets, callers, scratch) = Default::default();
-        Copies { copies, unfinished, twins, targets, callers, inline_count, scratch }
+        let (copies, unfinished, levels, targets, callers, scratch) = Default::default();
+        Copies { copies, unfinished, levels, twins, targets, callers, inline_count, scratch }
     }
 
     pub fn targets(&self, call: Val) -> Option<&[Val]> {
@@ -101,7 +108,7 @@ impl Copies {
         self.unfinished.insert(function);
         super::openmp::adapt(copy, self);
         copy.run_passes(&format!("lower-invoke,lower-expect,{SCALARS}"));
-        let mut allowance = self.inline_count;
+        let (mut allowance, is_wrapper) = (self.inline_count, copy.instructions().len() <= TINY);
         for round in 0..MOST_ROUNDS {
             let has_changed = host.expand_hooks(copy, self)
                 | bypass_trampolines(copy)
@@ -112,6 +119,7 @@ impl Copies {
             }
             copy.run_passes(&format!("{SCALARS},{LOOPS},{SCALARS}"));
         }
+        *self.levels.entry(copy).or_default() += usize::from(!is_wrapper);
         drop_unread_copies(copy);
         copy.run_passes(CANONICAL);
         self.unfinished.remove(&function);
@@ -133,11 +141,15 @@ impl Copies {
             let body = copy.instructions();
             let (added, is_recursive) = (body.len(), body.iter().any(|it| it.callee() == Some(callee)));
             let has_procedure = call.arguments().iter().any(|it| it.is_function() || it.trampoline().is_some());
-            let fits = added <= TINY || size + added <= LARGEST_CALLER || has_procedure;
+            let levels = self.levels.get(&copy).copied().unwrap_or(0);
+            let is_deep = levels > MOST_LEVELS && added > LARGE;
+            let fits = added <= TINY || size + added <= LARGEST_CALLER && !is_deep || has_procedure;
             if fits && !self.is_unfinished(callee) && !is_recursive {
                 call.set_callee(copy);
                 if inline_with_handlers(call, &body) {
                     size += added;
+                    let deepest = self.levels.entry(caller).or_default();
+                    *deepest = levels.max(*deepest);
                     *allowance -= 1;
                 } else {
                     call.set_callee(callee);

@@ -6,6 +6,7 @@ mod ascend;
 mod claims;
 mod dependence;
 mod jam;
+mod outline;
 mod quotients;
 mod retry;
 mod split;
@@ -15,6 +16,7 @@ mod unguard;
 mod version;
 
 pub use dependence::{is_innermost, will_vectorise};
+pub use outline::outline;
 pub use strips::in_strips;
 
 use crate::analysis::places::Places;

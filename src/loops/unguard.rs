@@ -81,7 +81,8 @@ impl Run {
     fn emit(self, b: &Builder, is_used_later: impl Fn(Value) -> bool) {
         let (writes, work): (Vec<&Stmt>, Vec<&Stmt>) = self.stmts.iter().partition(|stmt| stmt.op.writes());
         let guarded: Vec<Stmt> = work.iter().filter(|stmt| self.is_affected(stmt)).map(|&stmt| stmt.clone()).collect();
-        let is_result = |&value: &Value| is_used_later(value) || writes.iter().any(|write| write.args[1] == value);
+        let written: Set<Value> = writes.iter().map(|write| write.args[1]).collect();
+        let is_result = |&value: &Value| is_used_later(value) || written.contains(&value);
         let results: Vec<Value> = guarded.iter().map(|stmt| stmt.results[0]).filter(is_result).collect();
         if guarded.iter().filter(|stmt| is_guarded(stmt.op)).count() < FEWEST_PRODUCTS.max(results.len() + 1) {
             return self.stmts.into_iter().for_each(|stmt| b.push(stmt));

@@ -8,6 +8,10 @@ use llvm_sys::prelude::LLVMModuleRef;
 use crate::hooks::{self, Stage};
 use crate::llvm::{Module, Options};
 
+/// Statements are many small vectors, and the C library took as long to allocate them as the passes took to run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[repr(C)]
 pub struct PluginInfo {
     api_version: u32,
@@ -60,7 +64,7 @@ extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
         hooks::run(module, stage, &Options::read());
     };
     if let Err(panic) = catch_unwind(AssertUnwindSafe(|| stacker::grow(STACK_BYTES, work))) {
-        module.report(None, &hooks::describe_panic(&*panic), true);
+        module.report(None, &format!("ferrozyme: {}", hooks::describe_panic(&*panic)), true);
     }
     true
 }

@@ -1,6 +1,10 @@
 // What LLVM's C API does not offer. The differences between LLVM versions are all here.
 
 #include "llvm-c/Core.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/SimplifyQuery.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/CodeGen/UnreachableBlockElim.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -14,6 +18,7 @@
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopRotationUtils.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #if LLVM_VERSION_MAJOR >= 22
@@ -21,6 +26,8 @@
 #else
 #include "llvm/Passes/PassPlugin.h"
 #endif
+
+#include <dlfcn.h>
 
 using namespace llvm;
 
@@ -40,6 +47,22 @@ struct FerrozymePass : PassInfoMixin<FerrozymePass> {
   static bool isRequired() { return true; }
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
     return ferrozyme_run(&module, stage) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+// `loop-rotate` mends the dominator tree after each loop, which takes quadratic time in a long row of them.
+struct RotateManyLoops : PassInfoMixin<RotateManyLoops> {
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    constexpr unsigned many = 200, largestHeader = 16;
+    LoopInfo &info = analyses.getResult<LoopAnalysis>(function);
+    auto loops = info.getLoopsInPreorder();
+    if (loops.size() < many)
+      return PreservedAnalyses::all();
+    for (Loop *loop : reverse(loops))
+      LoopRotation(loop, &info, &analyses.getResult<TargetIRAnalysis>(function),
+                   &analyses.getResult<AssumptionAnalysis>(function), nullptr, nullptr, nullptr, function.getDataLayout(),
+                   true, largestHeader, false);
+    return PreservedAnalyses::none();
   }
 };
 
@@ -66,8 +89,22 @@ void registerPasses(PassBuilder &builder) {
       [](ModulePassManager &passes, auto) { passes.addPass(FerrozymePass(Stage::AfterLink)); });
 }
 
+// The plugin brings its own LLVM along, which would misread every object of another. The host's comes first in the search.
+void requireSameLLVM() {
+  unsigned major = LLVM_VERSION_MAJOR, minor, patch;
+  if (void *getVersion = dlsym(dlopen(nullptr, RTLD_LAZY), "LLVMGetVersion"))
+    reinterpret_cast<void (*)(unsigned *, unsigned *, unsigned *)>(getVersion)(&major, &minor, &patch);
+  if (major == LLVM_VERSION_MAJOR)
+    return;
+  fprintf(stderr,
+          "error: ferrozyme: this plugin was built for LLVM %d, but is loaded into LLVM %u. Use the tools of LLVM %d, or "
+          "build it again with LLVM_CONFIG=llvm-config-%u\n",
+          LLVM_VERSION_MAJOR, major, LLVM_VERSION_MAJOR, major);
+  _Exit(1);
+}
+
 // LLVM rejects an option that is not registered by the time the library has been opened.
-const bool optionsAreDeclared = (ferrozyme_declare_options(), true);
+const bool optionsAreDeclared = (requireSameLLVM(), ferrozyme_declare_options(), true);
 } // namespace
 
 extern "C" {
@@ -128,9 +165,10 @@ bool ferrozyme_run_function_passes(Function *function, const char *pipeline) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, calls, modules);
-  // This pass has a name only since LLVM 21.
   builder.registerPipelineParsingCallback([](StringRef name, FunctionPassManager &passes, auto) {
-    return name == "unreachableblockelim" && (passes.addPass(UnreachableBlockElimPass()), true);
+    // The first has a name only since LLVM 21.
+    return (name == "unreachableblockelim" && (passes.addPass(UnreachableBlockElimPass()), true)) ||
+           (name == "rotate-many" && (passes.addPass(RotateManyLoops()), true));
   });
   FunctionPassManager passes;
   if (errorToBool(builder.parsePassPipeline(passes, pipeline)))

@@ -5,6 +5,7 @@ mod budget;
 mod checkpoints;
 mod snapshots;
 mod sparse;
+mod stack;
 mod state;
 mod teams;
 
@@ -96,6 +97,7 @@ pub enum Unwinding {
 
 /// Gives each hook call an arena, and turns the operations that need one into calls of support functions.
 pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
+    stack::limit_frames(program, tenure);
     crate::library::mpi::define_steps(program);
     let needs_arena = |stmt: &Stmt| match stmt.op {
         Op::Runtime(routine) => !matches!(routine, Routine::Measure | Routine::Seal),

@@ -19,7 +19,7 @@ pub struct Terms<C> {
 pub fn cheapest<C: Copy + Eq + Hash>(needed: Vec<C>, mut terms: impl FnMut(C) -> Terms<C>) -> Vec<C> {
     // Choices end up on the source's side.
     let (mut network, node) = (Network::default(), |index: usize| index + 2);
-    let mut choices: IndexSet<C> = needed.into_iter().collect();
+    let mut choices: IndexSet<C, rustc_hash::FxBuildHasher> = needed.into_iter().collect();
     network.connect(SOURCE, SINK, 0);
     (0..choices.len()).for_each(|index| network.connect(SOURCE, node(index), IMPOSSIBLE));
     for index in 0.. {

@@ -4,6 +4,7 @@
 //! - `flags: -fopenmp` gives extra flags for compiling and linking;
 //! - `routes: plugin-O3 opt-O3 lto-O2` replaces the suite's routes;
 //! - `more routes: ifx-O2` adds to them;
+//! - a route such as `plugin-O2+valgrind` also checks the program's accesses and leaks;
 //! - `with: other.c` adds a file: to a static library for `lto` and `thin`, and to the IR for `lfortran` and `ifx`;
 //! - `ranks: 2 4` builds it with MPICH, and runs it on each number of ranks;
 //! - `llvm: 20` is the oldest LLVM whose compilers can build it;
@@ -14,7 +15,9 @@ mod examples;
 mod generated;
 mod installs;
 mod layers;
+mod messages;
 mod pipelines;
+mod scale;
 mod support;
 
 use std::fs;
@@ -64,6 +67,8 @@ fn main() -> Result<ExitCode> {
     let mut trials = generated::trials();
     trials.extend(examples::trials());
     trials.extend(installs::trials());
+    trials.extend(messages::trials(&project)?);
+    trials.extend(scale::trials());
     trials.extend(pipelines::trials(&project)?);
     trials.extend(layers::trials());
     trials.extend(docs::trials(&project)?);

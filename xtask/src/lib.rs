@@ -3,6 +3,7 @@
 pub mod differential;
 mod dist_tree;
 mod guest;
+pub mod large;
 mod mpi;
 mod package;
 mod project;

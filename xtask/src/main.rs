@@ -1,6 +1,7 @@
 //! The project's automation: `cargo xtask TASK`. Each task first installs what it lacks.
 
 mod bench;
+mod compile_time;
 mod dist;
 mod fuzz;
 mod run;
@@ -41,6 +42,8 @@ enum Task {
     Package,
     /// Measure the benchmark kernels against Enzyme
     Bench(bench::Options),
+    /// Measure how compile time grows with the size of the differentiated code
+    CompileTime(compile_time::Options),
     /// Check the derivatives of random programs, and shrink those that fail
     Fuzz(fuzz::Options),
 }
@@ -70,6 +73,7 @@ fn perform(task: Task) -> Result<()> {
             xtask::package(&tree).map(|tarball| println!("{}", tarball.display()))
         }
         Task::Bench(options) => bench::bench(&project, &options),
+        Task::CompileTime(options) => compile_time::measure(&project, &options),
         Task::Fuzz(options) => fuzz::fuzz(&project, &options),
     }
 }

@@ -46,21 +46,27 @@ pub struct Build<'a> {
     /// Other objects and flags for the last step.
     pub link_args: Vec<OsString>,
     route: Route,
+    /// The program runs under valgrind, and fails on a bad access or a leak.
+    is_watched: bool,
     tree: &'a DistTree,
     folder: TempDir,
     history: RefCell<Vec<String>>,
 }
 
 impl<'a> Build<'a> {
-    /// `route` is a route and an optimisation level, such as `opt-O2`. The build's folder is made in `scratch`.
+    /// `route` is a route and an optimisation level, such as `opt-O2`, and may end in `+valgrind`. The build's folder
+    /// is made in `scratch`.
     pub fn new(mut source: Source, route: &str, tree: &'a DistTree, scratch: &Path) -> Result<Self> {
+        let (route, is_watched) = route.strip_suffix("+valgrind").map_or((route, false), |route| (route, true));
+        // valgrind reads neither later debug information nor AVX-512.
+        source.flags.extend(["-gdwarf-4", "-march=x86-64-v3"].map(String::from).into_iter().filter(|_| is_watched));
         let (name, level) = route.split_once("-O").with_context(|| format!("the route {route} has no -O<n>"))?;
         let route = ROUTES.iter().find(|(it, _)| *it == name).with_context(|| format!("there is no route {name}"))?.1;
         source.flags.insert(0, format!("-O{level}"));
         source.add_mpi_flags()?;
         fs::create_dir_all(scratch)?;
         let folder = TempDir::with_prefix_in(format!("{}-", source.name()), scratch)?;
-        Ok(Self { source, link_args: Vec::new(), route, tree, folder, history: RefCell::default() })
+        Ok(Self { source, link_args: Vec::new(), route, is_watched, tree, folder, history: RefCell::default() })
     }
 
     /// Runs `check`, and keeps the folder if it fails.
@@ -81,7 +87,9 @@ impl<'a> Build<'a> {
         let executable = self.executable_from(product)?;
         let mut runs: Vec<Command> =
             self.source.rank_counts().iter().map(|ranks| mpiexec(ranks, &executable)).collect();
-        runs.extend(runs.is_empty().then(|| Command::new(&executable)));
+        runs.extend(
+            runs.is_empty().then(|| if self.is_watched { valgrind(&executable) } else { Command::new(&executable) }),
+        );
         runs.iter_mut().try_fold(String::new(), |_, run| self.succeed(run.args(args).current_dir(&self.folder)))
     }
 
@@ -241,4 +249,10 @@ impl<'a> Build<'a> {
     fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
+}
+
+fn valgrind(executable: &Path) -> Command {
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--quiet", "--error-exitcode=9", "--leak-check=full"]).arg(executable);
+    valgrind
 }

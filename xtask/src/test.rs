@@ -12,7 +12,7 @@ use crate::{dist, setup};
 const PYTHON_PACKAGES: [&str; 4] = ["ruff==0.17.8", "mypy==2.5.0", "scipy==1.17.1", "scipy-stubs==1.17.1.5"];
 
 pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]) -> Result<()> {
-    let packages = [setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE, "cmake", "make", "git"];
+    let packages = [setup::PYTHON_PACKAGE, "libeigen3-dev", setup::BLAS_PACKAGE, "cmake", "make", "git", "valgrind"];
     let toolchain = setup::toolchain(&[&packages[..], &MPI_PACKAGES].concat())?;
     lint_rust(project)?;
     lint_python(project)?;

@@ -45,6 +45,12 @@ impl Lifted {
         }
     }
 
+    /// Where a statement comes from, in words.
+    pub fn place(&self, origin: Origin) -> String {
+        let (procedure, location) = self.locate(origin);
+        format!("{}in `{procedure}`", location.map_or(String::new(), |(file, line)| format!("at {file}:{line} ")))
+    }
+
     /// The procedure that a fault is in, and its file and line under `-g`.
     pub fn locate(&self, origin: Origin) -> (String, Option<(String, u32)>) {
         let source = self.origins[origin];
