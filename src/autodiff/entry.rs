@@ -26,16 +26,31 @@ pub fn descriptors(program: &Program, interface: &Interface) -> Result<Vec<usize
     if faults.is_empty() { Ok(found) } else { Err(faults) }
 }
 
-/// An argument that is a descriptor: its number from one, and the parameters for it and for one of its shadows.
-pub struct Described(usize, Value, Value);
+/// An argument that has shadows: its number from one, and the parameters for it and for one of those.
+pub struct Shadowed(usize, Value, Value);
 
-/// Finds the descriptors among the parameters of the linearized root.
-pub fn described(program: &Program, interface: &Interface, positions: &[usize]) -> Vec<Described> {
+/// Finds the pointers with shadows among the parameters of the linearized root: those at `positions`, and the others.
+pub fn shadowed(program: &Program, interface: &Interface, positions: &[usize]) -> (Vec<Shadowed>, Vec<Shadowed>) {
     let params = &program.root().params;
     let active = interface.params.iter().enumerate().filter(|(_, it)| it.is_active);
     let lanes = active.flat_map(|it| std::iter::repeat_n(it, interface.width)).zip(&params[interface.params.len()..]);
-    let descriptors = lanes.filter(|((index, _), _)| positions.contains(index));
-    descriptors.map(|((index, _), &shadow)| Described(index + 1, params[index], shadow)).collect()
+    let pointers = lanes.filter(|&(_, &shadow)| program.values.ty(shadow) == Type::Ptr);
+    let all = pointers.map(|((index, _), &shadow)| Shadowed(index + 1, params[index], shadow));
+    all.partition(|it| positions.contains(&(it.0 - 1)))
+}
+
+/// Says where the shadows start, so that no snapshot of the state takes one in.
+pub fn set_fences(program: &mut Program, described: &[Shadowed], bare: &[Shadowed]) {
+    let b = &Builder::new(&program.values);
+    let set = |pair: [Value; 2]| _ = b.emit(Op::Runtime(Routine::Checkpoint(Checkpoint::Fence)), &pair, &[]);
+    let fences = b.branch(|| {
+        bare.iter().for_each(|it| set([it.1, it.2]));
+        for pair in described.iter().map(|it| [it.1, it.2]) {
+            checks::has_data(b.expr(pair[0])).then(|| set(pair.map(|it| b.load(Type::Ptr, it))));
+        }
+        Vec::new()
+    });
+    program.functions[Program::ROOT].body.body.splice(..0, fences.body);
 }
 
 pub fn set_budget(program: &mut Program, budget: Value) {
@@ -45,7 +60,7 @@ pub fn set_budget(program: &mut Program, budget: Value) {
 }
 
 /// Puts the checks around the finished root. If it `is_whole`, a shadow with other strides is copied in and out.
-pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Described], is_whole: bool) {
+pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Shadowed], is_whole: bool) {
     let (b, root) = (&Builder::new(&program.values), &mut program.functions[Program::ROOT]);
     let (halts, body) = (root.body.halts(), std::mem::take(&mut root.body));
     let given: Map<Value, Value> = described.iter().map(|it| (it.2, b.like(it.2))).collect();
@@ -53,7 +68,7 @@ pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Descri
     root.body = b.region(Nest::Branch, params, || {
         doubtful.iter().for_each(|&index| checks::require_descriptor(b.expr(body.params[index]), index + 1));
         let mut copies = Vec::new();
-        for &Described(number, primal, name) in described {
+        for &Shadowed(number, primal, name) in described {
             let (primal, shadow) = (b.expr(primal), b.expr(given[&name]));
             let compare = || {
                 checks::require_same_shape(primal, shadow, number);

@@ -75,7 +75,7 @@ pub fn differentiate(
     if options.is_replayed && linearized.has_hidden_shadows {
         return Err(vec![Problem::HiddenReplay.at(Origin::default())]);
     }
-    let described = entry::described(program, interface, &descriptors);
+    let (described, bare) = entry::shadowed(program, interface, &descriptors);
     if interface.drops_result {
         let results = &mut program.functions[Program::ROOT].body.yields[..interface.active_results.len()];
         results.iter_mut().for_each(|result| *result = program.values.undefined(program.values.ty(*result)));
@@ -104,6 +104,9 @@ pub fn differentiate(
     if !options.is_nested {
         loops::optimise(program, &mut places, &own);
         check(program, "optimising loops");
+    }
+    if program.functions.values().any(|function| function.is_step) {
+        entry::set_fences(program, &described, &bare);
     }
     let given = interface.has_budget.then(|| program.values.fresh(Type::I32));
     program.functions[Program::ROOT].body.params.extend(given);

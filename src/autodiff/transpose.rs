@@ -198,7 +198,9 @@ impl Transposer<'_> {
 
     fn library(&mut self, stmt: &Stmt, map: &LinearMap, adjoints: &mut Adjoints) {
         let (b, known) = (self.b, self.replay.operands(stmt));
-        let terms = LinearMap::expand(map.transpose, b, &known, &self.seeds(stmt, adjoints).1);
+        let seeds = self.seeds(stmt, adjoints).1;
+        let expand = || LinearMap::expand(map.transpose, b, &known, &seeds);
+        let terms = if map.makes_claims { expand() } else { self.replay.alone(stmt, expand) };
         linear(b, &stmt.args).into_iter().zip(terms).for_each(|(input, term)| self.add(adjoints, input, term));
     }
 
@@ -206,7 +208,8 @@ impl Transposer<'_> {
         let (b, inputs) = (self.b, linear(self.b, &stmt.args));
         let (op, known) = self.second.callee(&mut self.replay, stmt);
         let types: Vec<Type> = inputs.iter().map(|&input| b.ty(input)).collect();
-        let terms = b.emit(op, &[known, self.seeds(stmt, adjoints).1].concat(), &types);
+        let args = [known, self.seeds(stmt, adjoints).1].concat();
+        let terms = self.replay.alone(stmt, || b.emit(op, &args, &types));
         inputs.into_iter().zip(terms).for_each(|(input, term)| self.add(adjoints, input, term));
     }
 }

@@ -14,6 +14,8 @@ pub struct LinearMap {
     pub apply: Emit,
     /// Takes the adjoints of the outputs, and returns those of the inputs.
     pub transpose: Emit,
+    /// Whether the transpose itself claims what it adds to, when it runs in a team.
+    pub makes_claims: bool,
 }
 
 impl LinearMap {

@@ -51,7 +51,9 @@ impl Routine {
                 Routine::Seal,
                 Routine::MayAlias,
             ])
-            .chain([Team::Share, Team::Barrier, Team::Enter, Team::Leave].map(Routine::Team))
+            .chain(
+                [Team::Share, Team::Barrier, Team::Enter, Team::Leave, Team::Withdraw, Team::Rejoin].map(Routine::Team),
+            )
     }
 }
 
@@ -65,6 +67,11 @@ pub enum Team {
     Enter,
     /// Ends it, and returns the same ticket.
     Leave,
+    /// Starts a region that the thread runs as a team of one, and ends it.
+    Withdraw,
+    Rejoin,
+    /// `[ticket]`: waits until that is the next to be taken.
+    Queue,
     /// `[ticket, is_forward]`: waits for that section's turn in a second sweep.
     Await,
     /// `[ticket, is_forward]`: ends the turn.
@@ -80,6 +87,8 @@ pub enum Team {
 pub enum Checkpoint {
     /// `[mebibytes]`
     SetBudget,
+    /// `[primal, shadow]`: an argument of the hook. No object of the state may reach across the start of its shadow.
+    Fence,
     /// Whether the tape has had its share of the budget.
     IsFull,
     /// `[function, bytes of the frame, bytes of those that change, counter]`: the new checkpoints, and their frame.
@@ -92,6 +101,10 @@ pub enum Checkpoint {
     Frame,
     /// In a step, `[site, base, start, end, is_private]`: this part of the object at `base` belongs to the state.
     Touch,
+    /// In a step, `[base, bytes, is_private]`: this object is new, so no earlier snapshot needs it.
+    Adopt,
+    /// In a step, `[base]`: this object is freed, so no later snapshot needs it.
+    Retire,
     /// In a step: the journal's next entry, or null if the step has not come this far before.
     Recall,
     /// In a step, `[bytes]`: a new entry.

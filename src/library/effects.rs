@@ -101,12 +101,13 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     ("strchr strrchr strstr memchr", &[Nothing], ReturnsFirst),
     ("scanf __isoc99_scanf fscanf __isoc99_fscanf sscanf __isoc99_sscanf", &[Nothing, Pointee], WritesFloats),
     ("__kmpc_for_static_init_*", &[Nothing, Nothing, Nothing, Pointee], Plain),
+    ("__kmpc_copyprivate", &[Nothing, Nothing, Nothing, Pointee, Nothing], Plain),
     ("__kmpc_dispatch_next_*", &[Nothing, Nothing, Pointee], Plain),
     (
         "__kmpc_global_thread_num __kmpc_push_num_threads __kmpc_push_proc_bind __kmpc_for_static_fini \
          __kmpc_dispatch_init_* __kmpc_dispatch_deinit __kmpc_single __kmpc_end_single __kmpc_master __kmpc_end_master \
-         __kmpc_masked __kmpc_end_masked __kmpc_critical* __kmpc_end_critical __kmpc_serialized_parallel \
-         __kmpc_end_serialized_parallel __kmpc_flush omp_set_num_threads* omp_set_dynamic* omp_set_schedule* \
+         __kmpc_masked __kmpc_end_masked __kmpc_critical* __kmpc_end_critical \
+         __kmpc_flush omp_set_num_threads* omp_set_dynamic* omp_set_schedule* \
          omp_set_nested* omp_set_max_active_levels* omp_in_parallel*",
         &[Nothing],
         Plain,

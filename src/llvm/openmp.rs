@@ -3,8 +3,8 @@
 //!
 //! The calls that hand out work stay as they are. Their results are taped, so each thread later reverses what it ran.
 
-use super::{Copies, Emitter, FUNCTION, Opcode, Val};
-use crate::ir::{Callee, Effects, IntTest, Op, Routine, Set, Team, Type};
+use super::{Copies, Emitter, FUNCTION, Opcode, Ty, Val};
+use crate::ir::{Callee, Effects, IntTest, Op, Precision, Routine, Set, Team, Type};
 use crate::library::KnownEffects;
 use crate::library::is_listed;
 
@@ -28,6 +28,9 @@ pub fn adapt(copy: Val, copies: &mut Copies) {
         match name {
             "fork_call" | "fork_call_if" => copies.scratch.extend(fork(call, name.ends_with("if"))),
             "barrier" => replace(&[Team::Share, Team::Barrier]),
+            "serialized_parallel" => replace(&[Team::Withdraw]),
+            "end_serialized_parallel" => replace(&[Team::Rejoin]),
+            "copyprivate" => copies.scratch.push(broadcast(call)),
             "critical" | "critical_with_hint" => emit(call, Team::Enter),
             "end_critical" => emit(call.next(), Team::Leave),
             // One means that this thread adds its part to the shared variables itself.
@@ -54,12 +57,11 @@ pub fn adapt(copy: Val, copies: &mut Copies) {
 /// The construct that a call of `callee` stands for, if we cannot reverse it. Even a lock on nothing active may be what
 /// orders the threads.
 pub fn unsupported(callee: Val) -> Option<&'static str> {
-    const CONSTRUCTS: [(&str, &str); 9] = [
+    const CONSTRUCTS: [(&str, &str); 8] = [
         ("__kmpc_omp_task* __kmpc_task* __kmpc_end_taskgroup", "task construct"),
         ("__kmpc_ordered __kmpc_end_ordered __kmpc_doacross* __kmpc_dispatch_fini*", "ordered construct"),
         ("omp_set_lock* omp_set_nest_lock* omp_test_lock* omp_test_nest_lock*", "lock routine"),
         ("__kmpc_threadprivate*", "threadprivate directive"),
-        ("__kmpc_copyprivate", "copyprivate clause"),
         ("__kmpc_cancel*", "cancel construct"),
         ("__kmpc_fork_teams __kmpc_push_num_teams* __kmpc_dist*", "teams construct"),
         ("__tgt_*", "target construct"),
@@ -81,7 +83,8 @@ fn fork(call: Val, has_condition: bool) -> Option<Val> {
     let (module, out, args) = (call.function().module(), Emitter::before(call), call.arguments());
     let outlined = Some(args[2].stripped()).filter(|it| it.has_body())?;
     let is_parallel = if has_condition { args[3] } else { module.ty(Type::I32).int(1) };
-    let shared = args[3 + usize::from(has_condition)..].iter().copied().take(outlined.params().len() - 2);
+    let shared =
+        args[3 + usize::from(has_condition)..].iter().take(outlined.params().len() - 2).map(|&arg| unpadded(arg));
     let args: Vec<Val> = [is_parallel].into_iter().chain(shared).collect();
     let types: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
     let team = module
@@ -93,10 +96,73 @@ fn fork(call: Val, has_condition: bool) -> Option<Val> {
     let out = Emitter::start(team, outlined);
     let [thread, zero] = [(); 2].map(|()| out.temporary(module.ty(Type::I32)));
     out.store(thread, out.call_named("__kmpc_global_thread_num", &[call.operand(0)], module.ty(Type::I32)));
-    out.call(outlined, &[&[thread, zero], &team.params()[1..]].concat());
+    let padded = |(param, wanted): (Val, &Val)| {
+        if param.ty() == wanted.ty() { param } else { out.resize(param, wanted.ty(), false) }
+    };
+    let shared: Vec<Val> = team.params().into_iter().skip(1).zip(&outlined.params()[2..]).map(padded).collect();
+    out.call(outlined, &[&[thread, zero], &shared[..]].concat());
     out.finish(&[]);
     call.erase();
     Some(team)
+}
+
+/// clang hands a `float` to a team in the lower half of a word, where it could not have a derivative.
+fn unpadded(arg: Val) -> Val {
+    let stores_float =
+        |user: Val| user.is(Opcode::LLVMStore) && user.operand(0).ty().scalar() == Some(Type::Float(Precision::Single));
+    match arg.opcode() {
+        _ if arg.ty().scalar() != Some(Type::INDEX) => arg,
+        Some(Opcode::LLVMZExt) => arg.operand(0),
+        Some(Opcode::LLVMLoad)
+            if arg.operand(0).is(Opcode::LLVMAlloca) && arg.operand(0).users().into_iter().any(stores_float) =>
+        {
+            Emitter::before(arg).load(arg.function().module().ty(Type::I32), arg.operand(0))
+        }
+        _ => arg,
+    }
+}
+
+/// Replaces the call that copies one thread's variables to the others, and returns the function that copies.
+///
+/// The analysis must see where the pointers go, so each thread posts its own in a table, under a number that no thread of
+/// another team has. The runtime then only tells the threads whose to take.
+fn broadcast(call: Val) -> Val {
+    const SLOTS: i64 = 1 << 12;
+    let (model, module) = (call.function(), call.function().module());
+    let [pointer, number, index] = [Type::Ptr, Type::I32, Type::INDEX].map(|ty| module.ty(ty));
+    let define = |types: &[Ty]| {
+        let function = module.add_function("ferrozyme.copyprivate", module.tuple(&[]).returning(types, false));
+        function.add_attribute(FUNCTION, "nounwind", 0);
+        (function, Emitter::start(function, model), function.params())
+    };
+    let (copy_number, out, params) = define(&[pointer; 2]);
+    out.store(params[0], out.load(number, params[1]));
+    out.finish(&[]);
+
+    let (take, out, params) = define(&[pointer, pointer, number]);
+    let (is_other, done) = (out.new_block(), out.new_block());
+    out.branch(out.compare(IntTest::EQUAL, params[2], number.int(0)), is_other, done);
+    out.enter(is_other);
+    out.call(call.operand(4), &params[..2]);
+    out.jump(done);
+    out.enter(done);
+    out.finish(&[]);
+
+    let (out, args) = (Emitter::before(call), call.arguments());
+    let (table, source) =
+        (module.add_variable("ferrozyme.posted", pointer.array(SLOTS as usize).zero()), out.temporary(number));
+    let slot = |thread: Val| {
+        let slot = out.binary(Opcode::LLVMAnd, out.resize(thread, index, false), index.int((SLOTS - 1).into()));
+        out.offset(table, out.binary(Opcode::LLVMMul, slot, index.int(8)))
+    };
+    out.store(slot(args[1]), args[3]);
+    out.store(source, args[1]);
+    out.call(call.callee().expect("it has a name"), &[args[0], args[1], index.int(4), source, copy_number, args[5]]);
+    emit(call, Team::Barrier);
+    out.call(take, &[args[3], out.load(pointer, slot(out.load(number, source))), args[5]]);
+    emit(call, Team::Barrier);
+    call.erase();
+    take
 }
 
 /// flang counts a shared loop in unsigned numbers that may wrap, though they never do, and that hides its subscripts.

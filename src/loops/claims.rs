@@ -26,7 +26,12 @@ impl<'a> Claimer<'a> {
 
     pub fn region(&mut self, nest: Nest, region: Region) -> Region {
         self.b.region(nest, region.params, || {
-            region.body.into_iter().for_each(|stmt| self.stmt(stmt));
+            // The reverse of a library's call comes with a claim of its own.
+            let mut is_claimed = false;
+            for stmt in region.body {
+                is_claimed ^= matches!(stmt.op, Op::Runtime(Routine::Team(Team::Claim | Team::Unclaim)));
+                if is_claimed { self.b.push(stmt) } else { self.stmt(stmt) }
+            }
             region.yields
         })
     }

@@ -30,7 +30,12 @@ pub const BUDGET: i64 = 120;
 pub const THRESHOLD: i64 = 128;
 /// The table of snapshots that may be shared.
 pub const COPIES: i64 = 136;
-pub const BYTES: i64 = 144;
+/// For a step and its threads: the checkpoints, and the last entry of the journal that was passed.
+pub const CHECKPOINTS: i64 = 144;
+pub const PASSED: i64 = 152;
+/// Where the hook's shadows start.
+pub const FENCES: i64 = 160;
+pub const BYTES: i64 = 168;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;

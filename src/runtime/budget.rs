@@ -1,7 +1,7 @@
 //! How much memory a hook call may take for its tape and its snapshots, which get half each.
 
-use super::Caller;
-use super::arena::{self, BUDGET, THRESHOLD};
+use super::arena::{BUDGET, THRESHOLD};
+use super::{Caller, teams};
 use crate::ir::*;
 
 const MEBIBYTE: i64 = 1 << 20;
@@ -32,13 +32,13 @@ pub fn set<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 
 pub fn is_full<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let b = caller.arena.builder;
-    let may_be = arena::used_bytes(caller.arena).greater(caller.number(THRESHOLD) + UNCHECKED_BYTES);
+    let may_be = teams::tape_bytes(caller.arena).greater(caller.number(THRESHOLD) + UNCHECKED_BYTES);
     b.either(may_be.value, || caller.checkpoint(Checkpoint::Measure, &[], &[Type::BOOL]), || vec![b.bool(false)])
 }
 
 /// As `is_full`, but finds the budget if need be.
 pub fn measure<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
-    let (b, used) = (caller.arena.builder, arena::used_bytes(caller.arena));
+    let (b, used) = (caller.arena.builder, teams::tape_bytes(caller.arena));
     let is_unset = || caller.number(BUDGET).equals(0);
     is_unset().then(|| {
         let setting = call(b, "getenv", &[text(b, "FERROZYME_BUDGET")], Type::Ptr);

@@ -4,7 +4,7 @@
 //! they fill half the room. The second sweep reverses each stretch on the binomial schedule of Griewank and Walther's
 //! Revolve, in the room that is left.
 
-use super::arena;
+use super::arena::{self, CHECKPOINTS, CHILDREN, PASSED};
 use super::state::{self, OBJECT_BYTES, STEP};
 use super::{Body, Caller, Support, budget, teams};
 use crate::ir::*;
@@ -47,11 +47,16 @@ pub(super) fn definition(operation: Checkpoint) -> (&'static [Type], Body) {
         Checkpoint::Frame => (&[], |own, _| vec![own.arena.at(FRAME).load(Ptr).value]),
         Checkpoint::Touch => (&[Type::INDEX, Ptr, Ptr, Ptr, Type::BOOL], state::touch),
         Checkpoint::Extend => (&[Ptr, Ptr, Ptr, Type::BOOL], state::extend),
+        Checkpoint::Fence => (&[Ptr, Ptr], state::fence),
+        Checkpoint::Adopt => (&[Ptr, Type::INDEX, Type::BOOL], state::adopt),
+        Checkpoint::Retire => (&[Ptr], state::retire),
         Checkpoint::Recall => (&[], recall),
         Checkpoint::Note => (&[Type::INDEX], note),
-        Checkpoint::Allocate => {
-            (&[Type::INDEX; 2], |own, args| own.root().call(Support::Allocate, &[args[0].value, args[1].value], &[Ptr]))
-        }
+        Checkpoint::Allocate => (&[Type::INDEX; 2], |own, args| {
+            teams::locked(own.arena.builder, || {
+                own.root().call(Support::Allocate, &[args[0].value, args[1].value], &[Ptr])
+            })
+        }),
         Checkpoint::Run => (&[], run),
         Checkpoint::Save => (&[], state::save),
     }
@@ -83,12 +88,20 @@ impl<'a> Caller<'a> {
 
 fn begin<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     let b = caller.arena.builder;
-    let own = Caller { arena: teams::add_child(caller.arena, b.expr(b.index(-1)), STATE + state::BYTES), ..caller };
+    let own = Caller {
+        arena: teams::add_child(caller.arena, b.expr(b.index(teams::NO_THREAD)), STATE + state::BYTES),
+        ..caller
+    };
     let frame = caller.allocate(args[1]);
     let mark = b.expr(own.call(Support::Mark, &[], &[Type::Ptr])[0]);
-    for (field, value) in
-        [(FUNCTION, args[0]), (FRAME, frame), (FIRST, args[3]), (SPACING, args[3].like(1)), (MARK, mark)]
-    {
+    for (field, value) in [
+        (FUNCTION, args[0]),
+        (FRAME, frame),
+        (FIRST, args[3]),
+        (SPACING, args[3].like(1)),
+        (MARK, mark),
+        (CHECKPOINTS, own.arena),
+    ] {
         own.arena.at(field).store(value);
     }
     b.clear(frame.value, args[1].value);
@@ -100,7 +113,11 @@ fn begin<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 
 fn run<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     own.call(Support::Rewind, &[own.pointer(MARK).value], &[]);
+    teams::release_children(own);
+    own.arena.at(CHILDREN).store(own.arena.like(0));
+    own.arena.at(PASSED).store(own.pointer(FRAME).at(frame::JOURNAL).load(Type::Ptr));
     own.arena.builder.emit(Op::Apply, &[own.pointer(FUNCTION).value, own.arena.value], &[]);
+    own.pointer(FRAME).at(frame::JOURNAL).store(own.pointer(PASSED));
     own.pointer(FRAME).at(frame::COUNTER).store(own.now() + 1);
     Vec::new()
 }
@@ -177,14 +194,15 @@ fn stride<'a>(steps: Expr<'a>, snapshots: Expr<'a>) -> Expr<'a> {
 }
 
 fn recall<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
-    let cursor = own.pointer(FRAME).at(frame::JOURNAL);
+    let cursor = own.arena.at(PASSED);
     let next = cursor.load(Type::Ptr).load(Type::Ptr);
     next.differs(0).then(|| cursor.store(next));
     vec![next.at(ENTRY).only_if(next.differs(0), next).value]
 }
 
 fn note<'a>(own: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    let (cursor, entry) = (own.pointer(FRAME).at(frame::JOURNAL), own.root().allocate(args[0] + ENTRY));
+    let cursor = own.arena.at(PASSED);
+    let entry = teams::locked(cursor.builder, || own.root().allocate(args[0] + ENTRY));
     push_node(cursor.load(Type::Ptr), entry);
     cursor.store(entry);
     vec![entry.at(ENTRY).value]

@@ -128,7 +128,7 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
                 }
                 Op::Runtime(Routine::CallLater) => Some(Support::FreeLater),
                 Op::Call(callee) if let Some(kind) = forks[callee.index()] => {
-                    return teams::fork(caller, kind, caller.func(Support::Thread(callee)), &stmt);
+                    return teams::fork(caller, kind, function.is_step, caller.func(Support::Thread(callee)), &stmt);
                 }
                 Op::Runtime(Routine::Team(step)) => Some(Support::Team(step)),
                 Op::Runtime(Routine::Checkpoint(operation)) => Some(Support::Checkpoint(operation)),
@@ -152,8 +152,8 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
             let outlives_step = function.is_step && (is_lookup || support == Some(Support::FreeLater));
             stmt.args.insert(0, if outlives_step { caller.root().arena.value } else { arena });
             let call = || b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(caller.func(it))), ..stmt });
-            // The threads share the table of hidden shadows.
-            if is_lookup && concurrent.contains(&func) { teams::locked(b, call) } else { call() }
+            // The threads share the table of hidden shadows, and the root's arena.
+            if (is_lookup || outlives_step) && concurrent.contains(&func) { teams::locked(b, call) } else { call() }
         });
         if has_arena && func == Program::ROOT {
             body = manage(caller, body, tenure);
@@ -242,7 +242,7 @@ fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<In
     let body = b.region(Nest::Branch, params, || emit(caller, &args));
     let is_cold = match support {
         Support::Checkpoint(operation) => {
-            !matches!(operation, Checkpoint::IsFull | Checkpoint::Touch | Checkpoint::Frame)
+            !matches!(operation, Checkpoint::Fence | Checkpoint::IsFull | Checkpoint::Touch | Checkpoint::Frame)
         }
         _ => matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim)),
     };

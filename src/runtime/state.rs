@@ -3,10 +3,10 @@
 //! Each object has one range, which grows. What a range gains is first copied to a *piece*, since no step has changed
 //! it yet: that completes the snapshots that were taken before.
 
-use super::arena::{self, copy_back};
+use super::arena::{self, CHECKPOINTS, FENCES, copy_back};
 use super::checkpoints::{COUNT, SNAPSHOTS, SPARE, STATE};
 use super::sparse::{self, TABLE_BYTES};
-use super::{Caller, Support};
+use super::{Caller, Support, teams};
 use crate::ir::*;
 
 // Further fields of the checkpoints.
@@ -24,7 +24,17 @@ pub const BYTES: i64 = RECENT + 8 * SITES - STATE;
 const START: i64 = 8;
 const END: i64 = 16;
 const DATA: i64 = 24;
+/// The most that a part takes besides its data.
+const PART_BYTES: i64 = DATA + 8;
+
+// An object has these in place of data: whether the caller sees it, and the range of steps at whose start it exists.
 const IS_SHARED: i64 = DATA;
+const FIRST_STEP: i64 = 32;
+const END_STEP: i64 = 40;
+
+// The fields of a fence, after the pointer to the next.
+const PRIMAL: i64 = 8;
+const SHADOW: i64 = 16;
 
 // The fields of a snapshot, after the pointer to the next.
 pub const STEP: i64 = 8;
@@ -50,7 +60,9 @@ fn fill<'a>(node: Expr<'a>, start: Expr<'a>, bytes: Expr<'a>) {
     node.builder.emit(Op::Copy, &[node.at(DATA).value, start.value, bytes.value], &[]);
 }
 
-pub fn touch<'a>(own: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+/// Threads need no lock to look, as a range only grows, and does so after its piece is copied.
+pub fn touch<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let own = Caller { arena: caller.pointer(CHECKPOINTS), ..caller };
     let (b, recent) = (own.arena.builder, own.arena.at(RECENT).at((args[0] & (SITES - 1)) * 8));
     let object = recent.load(Type::Ptr);
     let is_beyond = || {
@@ -62,16 +74,112 @@ pub fn touch<'a>(own: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     Vec::new()
 }
 
-pub fn extend<'a>(own: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    let (start, end) = (args[1], args[2]);
-    let object = sparse::find(own.root(), own.arena.at(TABLE), address(args[0]), || address(start).like(IS_SHARED + 8));
-    let grow = |bytes: Expr<'a>| own.arena.at(OBJECT_BYTES).store(own.number(OBJECT_BYTES) + bytes);
+pub fn fence<'a>(root: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    args[0].differs(args[1]).then(|| {
+        let fence = root.allocate(address(args[0]).like(SHADOW + 8));
+        fence.at(PRIMAL).store(args[0]);
+        fence.at(SHADOW).store(args[1]);
+        push_node(root.arena.at(FENCES), fence);
+    });
+    Vec::new()
+}
+
+/// Calls `act` under the lock, with the checkpoints and the object of `base` that `start` is in.
+///
+/// A struct or a COMMON block may have a shadow between two parts of the state, which then become two objects.
+fn with_object<'a>(
+    caller: Caller<'a>,
+    base: Expr<'a>,
+    start: Expr<'a>,
+    act: impl FnOnce(Caller<'a>, Expr<'a>),
+) -> Value {
+    /// No address has these bits.
+    const ZONE: i64 = 1 << 52;
+    let (own, b) = (Caller { arena: caller.pointer(CHECKPOINTS), ..caller }, base.builder);
+    let count = |state: &[Value]| {
+        let (fence, key) = (b.expr(state[0]), b.expr(state[1]));
+        vec![fence.load(Type::Ptr).value, key.only_if(start.less(fence.at(SHADOW).load(Type::Ptr)), key + ZONE).value]
+    };
+    let has_more = |state: &[Value]| b.expr(state[0]).differs(0).value;
+    let key = b.expr(b.repeat_while(&[own.root().pointer(FENCES).value, address(base).value], has_more, count)[1]);
+    teams::locked(b, || {
+        let object = sparse::find(own.root(), own.arena.at(TABLE), key, || key.like(END_STEP + 8));
+        act(own, object);
+        object.value
+    })
+}
+
+fn grow(own: Caller, bytes: Expr) {
+    own.arena.at(OBJECT_BYTES).store(own.number(OBJECT_BYTES) + bytes);
+}
+
+/// Makes sure that an object is in the list, if need be with an empty range at `start`.
+fn enlist(own: Caller, object: Expr, start: Expr, is_private: Expr) {
     object.at(START).load(Type::Ptr).equals(0).then(|| {
         [START, END].into_iter().for_each(|field| object.at(field).store(start));
+        object.at(END_STEP).store(address(start).like(i64::MAX));
         push_node(own.arena.at(OBJECTS), object);
-        grow(address(start).like(DATA + 8));
+        grow(own, address(start).like(PART_BYTES));
     });
-    (!args[3]).then(|| object.at(IS_SHARED).store(address(start).like(1)));
+    (!is_private).then(|| object.at(IS_SHARED).store(address(start).like(1)));
+}
+
+pub fn adopt<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    with_object(caller, args[0], args[0], |own, object| {
+        (args[0].differs(0) & object.at(START).load(Type::Ptr).equals(0)).then(|| {
+            enlist(own, object, args[0], args[2]);
+            object.at(END).store(args[0].at(args[1]));
+            object.at(FIRST_STEP).store(own.now() + 1);
+            grow(own, args[1]);
+        });
+    });
+    Vec::new()
+}
+
+pub fn retire<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    with_object(caller, args[0], args[0], |own, object| {
+        object.at(END_STEP).load(Type::INDEX).equals(i64::MAX).then(|| {
+            object.at(END_STEP).store(own.now() + 1);
+            grow(own, -(range(object).1 + PART_BYTES));
+        });
+    });
+    Vec::new()
+}
+
+/// Calls `visit` with each object that exists as the next step starts, and with what it returned for the one before.
+fn fold_objects<'a>(own: Caller<'a>, start: Expr<'a>, visit: impl FnOnce(Expr<'a>, Expr<'a>) -> Expr<'a>) -> Expr<'a> {
+    let (b, now) = (start.builder, own.now());
+    let next = |state: &[Value]| {
+        let object = b.expr(state[0]);
+        let exists =
+            !now.less(object.at(FIRST_STEP).load(Type::INDEX)) & now.less(object.at(END_STEP).load(Type::INDEX));
+        let visited = b.either(exists.value, || vec![visit(object, b.expr(state[1])).value], || vec![state[1]]);
+        vec![object.load(Type::Ptr).value, visited[0]]
+    };
+    b.expr(
+        b.repeat_while(&[own.pointer(OBJECTS).value, start.value], |state| b.expr(state[0]).differs(0).value, next)[1],
+    )
+}
+
+pub fn extend<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    vec![with_object(caller, args[0], args[1], |own, object| {
+        enlist(own, object, args[1], args[3]);
+        widen(own, object, args[1], args[2]);
+        each_node(own.root().pointer(FENCES), |fence| require_apart(fence, object, args[0]));
+    })]
+}
+
+/// Putting an object back must not undo the derivatives.
+fn require_apart(fence: Expr, object: Expr, base: Expr) {
+    const MESSAGE: &str = "ferrozyme: a time loop needs checkpoints, but a shadow is interleaved with its state. Give \
+                           the shadow an array of its own\n";
+    let ((start, bytes), [primal, shadow]) = (range(object), [PRIMAL, SHADOW].map(|it| fence.at(it).load(Type::Ptr)));
+    let distance = address(shadow) - address(primal);
+    let meets_own = base.equals(primal) & distance.max(-distance).less(bytes);
+    (meets_own | start.less(shadow) & shadow.less(start.at(bytes))).then(|| base.builder.stop(MESSAGE, &[]));
+}
+
+fn widen<'a>(own: Caller<'a>, object: Expr<'a>, start: Expr<'a>, end: Expr<'a>) {
     let (old_start, old_end) = (object.at(START).load(Type::Ptr), object.at(END).load(Type::Ptr));
     for (from, to, field, edge) in [(start, old_start, START, start), (old_end, end, END, end)] {
         let bytes = address(to) - address(from);
@@ -80,14 +188,14 @@ pub fn extend<'a>(own: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
             fill(piece, from, bytes);
             push_node(own.arena.at(PIECES), piece);
             object.at(field).store(edge);
-            grow(bytes);
+            grow(own, bytes);
         });
     }
-    vec![object.value]
 }
 
 pub fn save<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
-    let (b, needed) = (own.arena.builder, own.number(OBJECT_BYTES) + HEADER_BYTES);
+    let b = own.arena.builder;
+    let needed = fold_objects(own, b.expr(b.index(HEADER_BYTES)), |object, sum| sum + range(object).1 + PART_BYTES);
     let create = || {
         // A state that grows a little with each step still fits next time.
         let capacity = needed + needed / 32;
@@ -108,12 +216,11 @@ pub fn save<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     snapshot.at(STEP).store(own.now());
     snapshot.at(LAST_PIECE).store(own.pointer(PIECES));
     snapshot.at(PARTS).store(snapshot.like(0));
-    let has_more = |state: &[Value]| b.expr(state[0]).differs(0).value;
-    b.repeat_while(&[own.pointer(OBJECTS).value, snapshot.at(HEADER_BYTES).value], has_more, |state| {
-        let (part, (start, bytes)) = (b.expr(state[1]), range(b.expr(state[0])));
+    fold_objects(own, snapshot.at(HEADER_BYTES), |object, part| {
+        let (start, bytes) = range(object);
         fill(part, start, bytes);
         push_node(snapshot.at(PARTS), part);
-        vec![b.load(Type::Ptr, state[0]), part.at((bytes + (DATA + 7)) & -8).value]
+        part.at((bytes + (DATA + 7)) & -8)
     });
     push_node(own.arena.at(SNAPSHOTS), snapshot);
     own.arena.at(COUNT).store(own.number(COUNT) + 1);
@@ -137,9 +244,10 @@ pub fn restore<'a>(own: Caller<'a>, snapshot: Expr<'a>) {
 
 /// Has the caller's memory get back what it holds now, when the hook call ends.
 pub fn keep_final(own: Caller) {
-    each_node(own.pointer(OBJECTS), |object| {
+    fold_objects(own, own.arena, |object, unused| {
         let request =
             || _ = own.root().call(Support::RestoreLater, &[range(object).0.value, range(object).1.value], &[]);
         object.at(IS_SHARED).load(Type::INDEX).differs(0).then(request);
+        unused
     });
 }

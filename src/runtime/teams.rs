@@ -2,7 +2,7 @@
 //!
 //! Threads take a numbered ticket for each section that they enter, and a second sweep admits them by those numbers.
 
-use super::arena::{self, CHILDREN, DEPTH, TEAM, TICKET};
+use super::arena::{self, CHECKPOINTS, CHILDREN, DEPTH, PASSED, TEAM, TICKET};
 use super::{Caller, Support};
 use crate::ir::*;
 
@@ -17,10 +17,15 @@ const TEAM_BYTES: i64 = 32;
 const NUMBER: i64 = 8;
 const PAYLOAD: i64 = 16;
 
-// What a fork hands to its threads: the forking thread's arena, the team's record, then the arguments and results.
+// What a fork hands to its threads: the forking thread's arena, the team's record, in a step its entry in the
+// journal, then the arguments and results. That entry has the fields of a record, with a journal for each member.
 const PARENT: i64 = 0;
 const RECORD: i64 = 8;
-const VALUES: i64 = 16;
+const JOURNALS: i64 = 16;
+const VALUES: i64 = 32;
+
+/// The number of a child arena that is not a thread's.
+pub const NO_THREAD: i64 = -1;
 
 /// The ticket of a section inside another, or outside any team.
 const NO_TICKET: i64 = -1;
@@ -96,7 +101,7 @@ fn offsets(b: &Builder, values: &[Value]) -> (Vec<i64>, i64) {
 }
 
 /// Replaces a call of a team's function with a fork of `thread`, the function that each thread starts in.
-pub fn fork(caller: Caller, kind: Fork, thread: Func, stmt: &Stmt) {
+pub fn fork(caller: Caller, kind: Fork, is_step: bool, thread: Func, stmt: &Stmt) {
     let (b, arena) = (caller.arena.builder, caller.arena);
     let (offsets, bytes) = offsets(b, &[&stmt.args[..], &stmt.results].concat());
     let on_stack = |bytes| b.expr(b.at_level(0, || b.allocate(Storage::Stack, b.index(bytes))));
@@ -117,6 +122,16 @@ pub fn fork(caller: Caller, kind: Fork, thread: Func, stmt: &Stmt) {
     if kind == Fork::First {
         b.clear(team.value, b.index(TEAM_BYTES));
         b.expr(stmt.args[0]).equals(0).then(|| ask_for(b.expr(b.index(1))));
+        if is_step {
+            let recalled = b.expr(caller.checkpoint(Checkpoint::Recall, &[], &[Type::Ptr])[0]);
+            pack.at(JOURNALS).store(recalled);
+            recalled.differs(0).then(|| ask_for(recalled.at(THREADS).load(Type::INDEX)));
+            recalled.equals(0).then(|| {
+                let entry = caller.checkpoint(Checkpoint::Note, &[b.expr(b.index(TEAM_BYTES))], &[Type::Ptr])[0];
+                b.clear(entry, b.index(TEAM_BYTES));
+                pack.at(JOURNALS).store(b.expr(entry));
+            });
+        }
     } else {
         team.at(TURN).store(b.expr(b.index(0)));
         ask_for(team.at(THREADS).load(Type::INDEX));
@@ -133,13 +148,36 @@ pub fn thread(caller: Caller, func: Func, team: &Function) -> Function {
     let b = caller.arena.builder;
     let params = [(); 3].map(|()| b.fresh(Type::Ptr));
     let body = b.region(Nest::Branch, params.to_vec(), || {
-        run_thread(caller, team.fork.expect("only teams have threads"), func, &team.body, b.expr(params[2]));
+        run_thread(caller, func, team, b.expr(params[2]));
         Vec::new()
     });
     Function { name: format!("{}.thread", team.name), body, origin: team.origin, ..Function::default() }
 }
 
-fn run_thread(caller: Caller, kind: Fork, func: Func, body: &Region, pack: Expr) {
+fn require_threads(threads: Expr, wanted: Expr) {
+    const MESSAGE: &str =
+        "ferrozyme: OpenMP gave the second sweep fewer threads than the first. Set OMP_DYNAMIC=false\n";
+    threads.differs(wanted).then(|| threads.builder.stop(MESSAGE, &[]));
+}
+
+/// Gives a thread of a step its own journal, which it starts on the first run.
+fn open_journal(caller: Caller, journals: Expr, number: Expr, threads: Expr) {
+    let b = journals.builder;
+    locked(b, || {
+        journals.at(THREADS).load(Type::INDEX).equals(0).then(|| journals.at(THREADS).store(threads));
+        require_threads(threads, journals.at(THREADS).load(Type::INDEX));
+        member(journals.at(MEMBERS), number).equals(0).then(|| {
+            let own = caller.root().allocate(b.expr(b.index(PAYLOAD + 8)));
+            own.at(NUMBER).store(number);
+            own.at(PAYLOAD).store(own.like(0));
+            push_node(journals.at(MEMBERS), own);
+        });
+        caller.arena.at(PASSED).store(member(journals.at(MEMBERS), number).at(PAYLOAD));
+    });
+}
+
+fn run_thread(caller: Caller, func: Func, function: &Function, pack: Expr) {
+    let (kind, body) = (function.fork.expect("only teams have threads"), &function.body);
     let (b, parent) = (pack.builder, pack.at(PARENT).load(Type::Ptr));
     let (team, number, threads) =
         (pack.at(RECORD).load(Type::Ptr), query(b, "omp_get_thread_num"), query(b, "omp_get_num_threads"));
@@ -153,17 +191,16 @@ fn run_thread(caller: Caller, kind: Fork, func: Func, body: &Region, pack: Expr)
     let outer = parent.at(TEAM).load(Type::Ptr);
     caller.arena.at(TEAM).store(outer.only_if(outer.differs(0), team));
     caller.arena.at(DEPTH).store(parent.at(DEPTH).load(Type::INDEX));
+    if function.is_step {
+        caller.arena.at(CHECKPOINTS).store(parent.at(CHECKPOINTS).load(Type::Ptr));
+        open_journal(caller, pack.at(JOURNALS).load(Type::Ptr), number, threads);
+    }
 
     let (offsets, _) = offsets(b, &[&body.params[1..], &body.yields].concat());
     let load = |(&param, &offset): (&Value, &i64)| pack.at(offset).load(b.ty(param)).value;
     let mut args: Vec<Value> = body.params[1..].iter().zip(&offsets).map(load).collect();
     if kind == Fork::Second {
-        threads.differs(team.at(THREADS).load(Type::INDEX)).then(|| {
-            b.stop(
-                "ferrozyme: OpenMP gave the second sweep fewer threads than the first. Set OMP_DYNAMIC=false\n",
-                &[],
-            );
-        });
+        require_threads(threads, team.at(THREADS).load(Type::INDEX));
         args[0] = member(team.at(MEMBERS), number).at(PAYLOAD).load(Type::Ptr).value;
     }
     let types: Vec<Type> = body.yields.iter().map(|&it| b.ty(it)).collect();
@@ -187,11 +224,10 @@ fn run_thread(caller: Caller, kind: Fork, func: Func, body: &Region, pack: Expr)
 pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
     match step {
         Team::Share => (&[], share),
-        Team::Barrier => (&[], |caller, _| {
-            Vec::from_iter(
-                call(caller.arena.builder, "__kmpc_barrier", &context(caller.arena.builder), &[]).map(|it| it.value),
-            )
-        }),
+        Team::Barrier => (&[], |caller, _| tell(caller, "__kmpc_barrier")),
+        Team::Withdraw => (&[], |caller, _| tell(caller, "__kmpc_serialized_parallel")),
+        Team::Rejoin => (&[], |caller, _| tell(caller, "__kmpc_end_serialized_parallel")),
+        Team::Queue => (&[Type::INDEX], queue),
         Team::Enter => (&[], enter),
         Team::Leave => (&[], leave),
         Team::Await => (&[Type::INDEX, Type::BOOL], wait_for_turn),
@@ -199,6 +235,17 @@ pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
         Team::Claim => (&[Type::Ptr], claim),
         Team::Unclaim => (&[Type::Ptr], unclaim),
     }
+}
+
+/// Calls a routine of libomp that takes nothing but the context.
+fn tell(caller: Caller, name: &'static str) -> Vec<Value> {
+    caller.arena.builder.emit(Op::Library(name), &context(caller.arena.builder), &[])
+}
+
+fn queue<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
+    let (b, next) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr).at(TICKETS));
+    args[0].differs(NO_TICKET).then(|| spin(b, || locked(b, || next.load(Type::INDEX).differs(args[0]).value)));
+    Vec::new()
 }
 
 fn share<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
@@ -302,6 +349,18 @@ pub fn add_child<'a>(parent: Expr<'a>, number: Expr<'a>, bytes: i64) -> Expr<'a>
     child.at(PAYLOAD + arena::ROOT).store(arena::root(parent));
     push_node(parent.at(CHILDREN), child);
     child.at(PAYLOAD)
+}
+
+/// What an arena and those of its threads hold.
+pub fn tape_bytes(arena: Expr) -> Expr {
+    let (b, start) = (arena.builder, [arena.at(CHILDREN).load(Type::Ptr).value, arena::used_bytes(arena).value]);
+    let add = |state: &[Value]| {
+        let child = b.expr(state[0]);
+        let bytes =
+            arena::used_bytes(child.at(PAYLOAD)).only_if(child.at(NUMBER).load(Type::INDEX).differs(NO_THREAD), 0);
+        vec![child.load(Type::Ptr).value, (bytes + state[1]).value]
+    };
+    b.expr(b.repeat_while(&start, |state| b.expr(state[0]).differs(0).value, add)[1])
 }
 
 /// Releases the arenas of the threads and steps that worked for this one.

@@ -8,6 +8,7 @@
 
 mod cut;
 mod independence;
+mod journal;
 mod layout;
 mod plan;
 mod record;
@@ -98,7 +99,7 @@ impl<'a> Tape<'a> {
             steps,
         };
         if !options.is_split && !options.is_nested {
-            tape.find_time_loops(program);
+            tape.find_time_loops(program, places);
         }
         layout::arrange(&mut tape, program, places);
         tape

@@ -169,10 +169,26 @@ impl Replay<'_> {
     /// Makes the threads meet as they did in the first sweep, and pass its sections in that order or the opposite one.
     pub fn synchronise(&mut self, stmt: &Stmt) {
         let b = self.b;
-        let Some(ticket) = stmt.results.first().map(|&ticket| self.primal(ticket)) else { return b.push(stmt.clone()) };
+        let op = match stmt.op {
+            Op::Runtime(Routine::Team(Team::Withdraw)) if !self.is_forward => Op::Runtime(Routine::Team(Team::Rejoin)),
+            Op::Runtime(Routine::Team(Team::Rejoin)) if !self.is_forward => Op::Runtime(Routine::Team(Team::Withdraw)),
+            op => op,
+        };
+        let Some(ticket) = stmt.results.first().map(|&ticket| self.primal(ticket)) else {
+            return b.push(Stmt { op, ..stmt.clone() });
+        };
         let is_start = (stmt.op == Op::Runtime(Routine::Team(Team::Enter))) == self.is_forward;
         let step = if is_start { Team::Await } else { Team::Pass };
         b.emit(Op::Runtime(Routine::Team(step)), &[ticket, b.bool(self.is_forward)], &[]);
+    }
+
+    /// Emits the reverse of a library's or a rule's call, which adds to shadows that other threads may be adding to.
+    pub fn alone<T>(&self, stmt: &Stmt, emit: impl FnOnce() -> T) -> T {
+        let (b, survey) = (self.b, &self.tape.survey);
+        if stmt.callee().is_some() || !survey.concurrent.contains(&survey.site(stmt.position).func) {
+            return emit();
+        }
+        claiming(b, &[[0, i64::MAX].map(|end| b.expr(b.index(end)))], emit)
     }
 
     /// Puts back what a primal statement overwrote, if the plan says to.

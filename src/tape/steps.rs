@@ -6,11 +6,13 @@ use std::cell::RefCell;
 use cranelift_entity::EntityRef;
 
 use super::Tape;
+use super::journal::{filled_array, runs_once};
 use super::layout::Record;
 use super::record::Recorder;
-use super::time_loops::{TimeLoop, has_side_effects};
+use super::time_loops::TimeLoop;
 use crate::analysis::hull::hulls;
 use crate::ir::*;
+use crate::library::fortran::checks::data_range;
 use crate::runtime::frame;
 
 /// A step function, and the outer values that it takes from its frame after the carried ones.
@@ -130,7 +132,7 @@ impl Repeater<'_> {
     /// Whether a step that runs again needs the memory of this access to be put back first.
     fn is_state(&self, stmt: &Stmt) -> bool {
         let is_changed = match stmt.op {
-            Op::Load => stmt.place().is_some_and(|place| self.time_loop.spoiled.contains(&place)),
+            Op::Load => self.time_loop.spoiled.contains(&stmt.position),
             Op::Store | Op::Copy | Op::CopyPlain | Op::Fill | Op::FillPlain => self.fresh_shadow(stmt).is_none(),
             _ => false,
         };
@@ -144,15 +146,21 @@ impl Repeater<'_> {
         Some(self.tape.survey.site(position).stmt).filter(|made| matches!(made.op, Op::Allocate(_)))
     }
 
-    /// Between two addresses of a shadow lie derivatives, which must not be put back: those get no common `base`.
-    fn touch(&self, b: &Builder, stmt: &Stmt, base: Option<Value>, [start, end]: [Value; 2]) {
-        let base = base.filter(|_| self.is_primal(stmt)).unwrap_or(start);
-        let is_private = b.bool(self.tape.memory.is_private(stmt.class));
-        emit(b, Checkpoint::Touch, &[b.index(stmt.position.into()), base, start, end, is_private], &[]);
+    fn touch(&self, b: &Builder, stmt: &Stmt, class: Class, base: Option<Value>, [start, end]: [Value; 2]) {
+        if !self.time_loop.temporaries.contains(&class) {
+            let (site, is_private) = (b.index(stmt.position.into()), b.bool(self.tape.memory.is_private(class)));
+            emit(b, Checkpoint::Touch, &[site, base.unwrap_or(start), start, end, is_private], &[]);
+        }
     }
 
     fn is_primal(&self, access: &Stmt) -> bool {
         self.tape.memory.class(access.args[0]).is_some()
+    }
+
+    /// Whether `pointer` leads to primal memory that outlives a step.
+    fn is_lasting(&self, pointer: Value) -> bool {
+        let class = self.tape.memory.class(pointer).filter(|_| !self.tape.shadows.contains(&pointer));
+        class.is_some_and(|it| !self.time_loop.temporaries.contains(&it))
     }
 
     /// Announces the memory of `stmt`, or of the accesses that every iteration makes if it is a loop.
@@ -167,6 +175,7 @@ impl Repeater<'_> {
                 self.touch(
                     b,
                     hull.access,
+                    hull.access.class,
                     Some(hull.base),
                     hull.emit(b).map(|end| end.cast(Cast::Bits, Type::Ptr).value),
                 );
@@ -175,7 +184,19 @@ impl Repeater<'_> {
             let is_scalar = matches!(stmt.op, Op::Load | Op::Store);
             let bytes = if is_scalar { b.index(b.ty(stmt.accessed()).bits().div_ceil(8).into()) } else { stmt.args[2] };
             let start = stmt.args[0];
-            self.touch(b, stmt, Polys::new(b).of(start).base(b), [start, b.offset(start, bytes)]);
+            // Between two addresses of a shadow lie derivatives, which must not be put back: those get no common base.
+            let base = Polys::new(b).of(start).base(b).filter(|_| self.is_primal(stmt));
+            self.touch(b, stmt, stmt.class, base, [start, b.offset(start, bytes)]);
+        }
+        if matches!(stmt.op, Op::Free(_)) && self.is_lasting(stmt.args[0]) {
+            emit(b, Checkpoint::Retire, &stmt.args[..1], &[]);
+        }
+        if matches!(stmt.op, Op::Copy | Op::CopyPlain)
+            && self.time_loop.spoiled.contains(&stmt.position)
+            && let Some(class) = self.tape.memory.class(stmt.args[1])
+        {
+            let start = stmt.args[1];
+            self.touch(b, stmt, class, Polys::new(b).of(start).base(b), [start, b.offset(start, stmt.args[2])]);
         }
     }
 
@@ -189,7 +210,9 @@ impl Repeater<'_> {
                 false
             }
             Op::Allocate(_) | Op::Free(_) => lasts(stmt),
-            Op::Opaque(external) => has_side_effects(self.program, external),
+            Op::Opaque(external) => runs_once(self.program, stmt, external),
+            Op::Load => self.time_loop.stale.contains(&stmt.position),
+            Op::Runtime(Routine::Team(Team::Enter)) => return enter_in_order(b, copy),
             Op::Library(_) => true,
             _ => self.fresh_shadow(stmt).is_some_and(lasts),
         };
@@ -201,16 +224,45 @@ impl Repeater<'_> {
         }
         let (names, results) = (copy.results.clone(), b.all_like(&copy.results));
         let field = |entry: Value, index: usize| b.expr(entry).at(SLOT_BYTES * index as i64);
+        let (array, bytes) = (self.announce_array(b, stmt), b.expr(b.index(SLOT_BYTES * results.len() as i64)));
         let entry = emit(b, Checkpoint::Recall, &[], &[Type::Ptr])[0];
         let run = || {
             b.push(Stmt { results: results.clone(), ..copy });
-            let entry = emit(b, Checkpoint::Note, &[b.index(SLOT_BYTES * results.len() as i64)], &[Type::Ptr])[0];
+            if matches!(stmt.op, Op::Allocate(Storage::Heap(_))) && self.is_lasting(stmt.results[0]) {
+                let is_private = b.bool(self.tape.memory.is_private(stmt.class));
+                emit(b, Checkpoint::Adopt, &[results[0], stmt.args[0], is_private], &[]);
+            }
+            let entry =
+                emit(b, Checkpoint::Note, &[array.map_or(bytes, |(_, size)| bytes + size).value], &[Type::Ptr])[0];
+            array.inspect(|(start, size)| _ = b.emit(Op::Copy, &[b.offset(entry, bytes.value), *start, *size], &[]));
             results.iter().enumerate().for_each(|(index, &result)| field(entry, index).store(b.expr(result)));
             results.clone()
         };
-        let recall =
-            || names.iter().enumerate().map(|(index, &name)| field(entry, index).load(b.ty(name)).value).collect();
+        let recall = || {
+            array.inspect(|(start, size)| _ = b.emit(Op::Copy, &[*start, b.offset(entry, bytes.value), *size], &[]));
+            names.iter().enumerate().map(|(index, &name)| field(entry, index).load(b.ty(name)).value).collect()
+        };
         let found = b.either(b.expr(entry).equals(0).value, run, recall);
         names.iter().zip(found).for_each(|(&name, value)| b.alias(name, value));
     }
+
+    /// Announces the array that `stmt` fills, if there is one, and returns its start and its size.
+    fn announce_array(&self, b: &Builder, stmt: &Stmt) -> Option<(Value, Value)> {
+        let Op::Opaque(external) = stmt.op else { return None };
+        let descriptor = stmt.args[filled_array(&self.program.externals[external])?];
+        let [start, bytes] = data_range(b.expr(descriptor)).map(|it| it.value);
+        for class in self.tape.memory.within(descriptor, Reach::Data) {
+            self.touch(b, stmt, class, None, [start, b.offset(start, bytes)]);
+        }
+        Some((start, bytes))
+    }
+}
+
+/// Has the threads enter their sections in the order of the first run, so that a sum comes out the same to the last bit.
+fn enter_in_order(b: &Builder, enter: Stmt) {
+    let (entry, ticket) = (b.expr(emit(b, Checkpoint::Recall, &[], &[Type::Ptr])[0]), b.expr(enter.results[0]));
+    let queue = || _ = b.emit(Op::Runtime(Routine::Team(Team::Queue)), &[entry.load(Type::INDEX).value], &[]);
+    entry.differs(0).then(queue);
+    b.push(enter);
+    entry.equals(0).then(|| b.expr(emit(b, Checkpoint::Note, &[b.index(SLOT_BYTES)], &[Type::Ptr])[0]).store(ticket));
 }

@@ -3,6 +3,7 @@
 use super::Tape;
 use super::survey::{Site, Survey};
 use crate::analysis::hull::hulls;
+use crate::analysis::places::Places;
 use crate::ir::*;
 
 /// The step of each is compiled a second time.
@@ -14,15 +15,17 @@ pub struct TimeLoop {
     pub callees: Vec<Func>,
     /// The classes whose objects do not outlive the step that makes them.
     pub temporaries: Set<Class>,
-    /// The places that the steps read, and that may be written after the last.
-    pub spoiled: Set<Place>,
+    /// The positions of the loads and copies that read what may be written after the last step.
+    pub spoiled: Set<u32>,
+    /// The positions of the loads whose values go in the journal.
+    pub stale: Set<u32>,
     /// The key, in the record around the loop, of the checkpoints if there came to be any.
     pub checkpoints: Value,
 }
 
 impl Tape<'_> {
     /// Also keeps the memory that a step needs when it runs again.
-    pub(super) fn find_time_loops(&mut self, program: &Program) {
+    pub(super) fn find_time_loops(&mut self, program: &Program, places: &Places) {
         let survey = &self.survey;
         let is_outermost = |site: &&Site| {
             site.loops.is_empty() && survey.depths[site.func] == 0 && !survey.concurrent.contains(&site.func)
@@ -32,22 +35,20 @@ impl Tape<'_> {
         sites.retain(|site| advances_state(&program.values, survey, site));
         sites.sort_by_key(|site| std::cmp::Reverse(site.end - site.stmt.position));
         let mut kept = Vec::new();
-        let found = sites.into_iter().take(MOST_TIME_LOOPS).filter_map(|site| self.time_loop(program, site, &mut kept));
+        let found =
+            sites.into_iter().take(MOST_TIME_LOOPS).filter_map(|site| self.time_loop(program, places, site, &mut kept));
         self.time_loops = found.collect();
         self.plan.kept.extend(kept);
     }
 
-    fn time_loop(&self, program: &Program, site: &Site, kept: &mut Vec<Class>) -> Option<TimeLoop> {
+    fn time_loop(&self, program: &Program, places: &Places, site: &Site, kept: &mut Vec<Class>) -> Option<TimeLoop> {
         let (survey, range) = (&self.survey, site.stmt.position..=site.end);
         let callees = program.called_from(survey.inside(site).filter_map(Stmt::callee));
         let is_inside = |func: Func, stmt: &Stmt| callees.contains(&func) || range.contains(&stmt.position);
-        let sites = survey.sites.iter().filter(|it| is_inside(it.func, it.stmt));
-        let step: Vec<&Stmt> = sites.map(|it| it.stmt).collect();
-        let read: Set<Place> = step.iter().filter(|it| it.op == Op::Load).filter_map(|it| it.place()).collect();
+        let sites: Vec<&Site> = survey.sites.iter().filter(|it| is_inside(it.func, it.stmt)).collect();
+        let step: Vec<&Stmt> = sites.iter().map(|it| it.stmt).collect();
         let can_repeat = |stmt: &&Stmt| match stmt.op {
-            // It runs once, so what it writes would be missing the next time.
-            Op::Opaque(_) => stmt.places.as_ref().is_some_and(|written| written.iter().all(|it| !read.contains(it))),
-            Op::Call(callee) => program.functions[callee].fork.is_none(),
+            Op::Opaque(_) | Op::Call(_) | Op::Runtime(Routine::Team(_)) => true,
             Op::Runtime(routine) => {
                 matches!(routine, Routine::Shadow | Routine::ShadowOfArray | Routine::Measure | Routine::Seal)
             }
@@ -56,25 +57,35 @@ impl Tape<'_> {
             op => !op.writes() && op != Op::Snapshot,
         };
         step.iter().all(can_repeat).then_some(())?;
+        let stale = self.stale_loads(program, places, &sites)?;
 
         let (defined, mut crossing) = (site.stmt.regions[0].definitions(), site.stmt.regions[0].params.clone());
         site.stmt.each_use(&mut |value| crossing.extend((!defined.contains(&value)).then_some(value)));
+        // The journal may hold a pointer from the first run of a step.
+        let journaled = step.iter().filter(|it| matches!(it.op, Op::Opaque(_))).chain(&stale);
+        crossing.extend(journaled.flat_map(|it| &it.results).filter(|&&it| program.values.ty(it) == Type::Ptr));
         let outer = self.memory.classes.reachable(crossing.into_iter().filter_map(|it| self.memory.class(it)));
         let mut temporaries = self.memory.confined(program, is_inside);
         temporaries.retain(|&class| self.may_move(class) && !outer.contains(&class));
         kept.extend(step.iter().map(|it| it.class).filter(|class| !temporaries.contains(class)));
+        let sources = step.iter().filter(|it| matches!(it.op, Op::Copy | Op::CopyPlain)).map(|it| it.args[1]);
+        kept.extend(sources.filter_map(|it| self.memory.class(it)).filter(|class| !temporaries.contains(class)));
         kept.extend(outer);
 
         let is_later =
             |it: &&Site| it.stmt.position > site.end || site.func != Program::ROOT && !is_inside(it.func, it.stmt);
         let later =
             survey.sites.iter().filter(is_later).filter(|it| it.func == Program::ROOT || site.func != Program::ROOT);
-        let written =
-            later.filter(|it| it.stmt.op.writes()).flat_map(|it| it.stmt.places.iter().flat_map(|all| all.iter()));
-        let spoiled = written.filter(|place| read.contains(place)).copied().collect();
+        let written: Set<&Place> = later
+            .filter(|it| it.stmt.op.writes())
+            .flat_map(|it| it.stmt.places.iter().flat_map(|all| all.iter()))
+            .collect();
+        let is_spoiled = |stmt: &&&Stmt| self.read_by(places, stmt).iter().any(|place| written.contains(place));
+        let spoiled = step.iter().filter(is_spoiled).map(|it| it.position).collect();
+        let stale = stale.iter().map(|it| it.position).collect();
         let callees = program.functions.keys().filter(|func| callees.contains(func)).collect();
         let checkpoints = program.values.fresh(Type::Ptr);
-        Some(TimeLoop { position: site.stmt.position, callees, temporaries, spoiled, checkpoints })
+        Some(TimeLoop { position: site.stmt.position, callees, temporaries, spoiled, stale, checkpoints })
     }
 
     pub(super) fn time_loop_at(&self, position: u32) -> Option<&TimeLoop> {
@@ -100,9 +111,4 @@ fn advances_state(values: &Values, survey: &Survey, site: &Site) -> bool {
                 || site.stmt.args.len() > 1 && is_moving(Op::Store).is_empty()
         }
     }
-}
-
-/// Whether an opaque call is to run only the first time that its step does.
-pub fn has_side_effects(program: &Program, external: External) -> bool {
-    !matches!(&program.externals[external].callee, Callee::Named { symbol, .. } if symbol.starts_with("llvm."))
 }

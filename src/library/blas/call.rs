@@ -82,6 +82,7 @@ static RULE: LinearMap = LinearMap {
     name: "blas",
     apply: |b, known, inputs| Call::decode(b, known, false).expand(inputs),
     transpose: |b, known, seeds| Call::decode(b, known, true).expand(seeds),
+    makes_claims: true,
 };
 
 impl<'a> Call<'a> {

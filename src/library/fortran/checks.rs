@@ -54,6 +54,16 @@ pub fn data_bytes(descriptor: Expr) -> Expr {
     fold_axes(descriptor, [element_bytes(descriptor)], |[size], axis| [size * axis.extent(descriptor)])[0]
 }
 
+/// The lowest address of the data of any array, and the bytes from there to the end of its highest element.
+pub fn data_range(descriptor: Expr) -> [Expr; 2] {
+    let size = element_bytes(descriptor);
+    let [low, high] = fold_axes(descriptor, [size.like(0), size], |[low, high], axis| {
+        let reach = axis.stride(descriptor) * (axis.extent(descriptor) - 1);
+        [low + reach.min(0), high + reach.max(0)]
+    });
+    [descriptor.load(Type::Ptr).at(low), (high - low).only_if(data_bytes(descriptor).greater(0), 0)]
+}
+
 /// Its version is a date, and an earlier one from an older flang.
 fn is_genuine(descriptor: Expr) -> Expr {
     let version = descriptor.at(VERSION).load(Type::I32);

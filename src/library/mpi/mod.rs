@@ -27,6 +27,7 @@ impl Kind {
                     name: $name,
                     apply: |_, list, _| $apply.run(list),
                     transpose: |_, list, _| $transpose.run(list),
+                    makes_claims: false,
                 })
             };
         }
