@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUFFERS = 4, MAX_SETS = 4, MAX_LENGTH = 4096 };
+enum { BUFFERS = 4, MAX_SETS = 4, MAX_LENGTH = 8192 };
 enum role { CONSTANT, INPUT, OVERWRITTEN };
 enum entry { PLAIN, FORWARD, REVERSE, FORWARD_FORWARD, FORWARD_REVERSE, REVERSE_FORWARD, REVERSE_REVERSE };
 

@@ -105,7 +105,8 @@ impl Generator {
             (_, 1) => Aliasing::Absent,
             _ => Aliasing::Present,
         };
-        let n = if rng.bool() { rng.i32(MIN_SIZE..12) } else { rng.i32(40..=100) };
+        // The longest loops fill more than one strip.
+        let n = [MIN_SIZE..12, MIN_SIZE..12, 40..101, 40..101, 126..280].map(|sizes| rng.i32(sizes))[rng.usize(..5)];
         let m = if n < 12 && rng.u8(0..8) == 0 { rng.i32(40..50) } else { rng.i32(MIN_SIZE..8) };
         let (procedures, costs) = (Vec::new(), Vec::new());
         let irregularity = [0, 0, 15, 15, 100, 100][rng.usize(..6)];

@@ -33,6 +33,7 @@ pub static ROUTES: [Route; 8] = [
     Route { name: "opt-O3", build: "opt-O3", flags: &["-march=native"], link_flags: &["-O0"], ..PLAIN },
     // The plan that stores everything is the reference for the tuned one.
     Route { name: "cache-always", build: "plugin-O0", llvm_options: &["-enzyme-cache-always"], ..PLAIN },
+    Route { name: "checkpoints", build: "plugin-O0", llvm_options: &["-enzyme-checkpoint-always"], ..PLAIN },
     // Without the compiler's inlining too, or few calls would be left.
     Route {
         name: "calls",

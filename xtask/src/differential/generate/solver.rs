@@ -10,11 +10,14 @@ impl Generator {
     /// A sum of independent terms. Each may fill a work array, and sum over that.
     pub(super) fn objective(&mut self, scope: &Scope) -> Option<Block> {
         let total = Place::scalar(self.pick(&scope.writable(SCALARS)));
-        let axis = self.pick(&[Axis::N, Axis::M]);
+        let axis = self.pick(&[Axis::N, Axis::N, Axis::M]);
         let work = self.work_arrays(Shape::Vector, 0..=2);
         let is_private = self.chance(50);
         // A term that sees the total, or the work of the term before, is not independent after all.
         let outer = if self.chance(6) { scope.closed() } else { scope.closed().without(total.variable) };
+        let output = self.pick(&scope.writable(ARRAYS));
+        let inputs = outer.without(output);
+        let outer = if inputs.readable(ARRAYS).is_empty() || self.chance(20) { outer } else { inputs };
         let terms = self.repeat(&outer, axis, |generator, term_scope| {
             generator.spend(term_scope, generator.n)?;
             let mut inner = if generator.chance(8) { term_scope.with(&work) } else { term_scope.clone() };
@@ -23,7 +26,7 @@ impl Generator {
                 body.push(generator.fill(&inner, array)?);
                 inner = inner.with(&[array, array]);
             }
-            if generator.chance(20) {
+            if generator.chance(20) && !inner.writable(ARRAYS).is_empty() {
                 body.extend(generator.block(&inner.closed()));
             }
             let mut term = generator.value(&inner);
@@ -41,7 +44,8 @@ impl Generator {
         block.extend(if is_private { vec![terms] } else { with_work(&work, vec![terms]) });
         let mean = Real::Load(total).with(Divide, Real::FromInt(Int::Size(axis)));
         let result = if self.chance(20) { Real::Apply("sin", mean.into()) } else { mean };
-        block.push(self.deliver(scope, result));
+        let target = self.place_in(scope, output);
+        block.push(if self.chance(30) { update(target, Add, result) } else { Statement::Assign(target, result) });
         Some(block)
     }
 
@@ -96,8 +100,7 @@ impl Generator {
         let terms = self.repeat(&scope.without(sum.variable), axis, |generator, inner| {
             let term = generator.value(inner).with(Multiply, generator.element(inner));
             let mut body = vec![update(sum.clone(), operator, term.clone())];
-            if generator.chance(15) {
-                let array = generator.try_pick(&inner.writable(ARRAYS))?;
+            if let Some(array) = generator.try_pick(&inner.writable(ARRAYS)).filter(|_| generator.chance(15)) {
                 body.push(update(generator.neighbour(inner, array), Subtract, scaled(0.1, term).with(Divide, size())));
             }
             if outer.axis == axis && generator.chance(35) {
@@ -119,12 +122,6 @@ impl Generator {
         }
         let source = self.pick(&scope.readable(ARRAYS));
         self.stencil_between(&scope.closed(), array, source)
-    }
-
-    fn deliver(&mut self, scope: &Scope, result: Real) -> Statement {
-        let output = self.pick(&scope.writable(ARRAYS));
-        let target = self.place_in(scope, output);
-        if self.chance(30) { update(target, Add, result) } else { Statement::Assign(target, result) }
     }
 
     fn work_arrays(&mut self, shape: Shape, counts: std::ops::RangeInclusive<u8>) -> Vec<Variable> {

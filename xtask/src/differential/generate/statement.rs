@@ -29,7 +29,7 @@ const IDIOMS: [(u8, u8, Idiom); 17] = [
     (1, 1, Generator::record_copy),
     (2, 1, Generator::slice_copy),
     (3, 1, Generator::array_syntax),
-    (8, 0, Generator::objective),
+    (12, 0, Generator::objective),
     (7, 1, Generator::nested_sums),
     (5, 0, Generator::stages),
 ];
