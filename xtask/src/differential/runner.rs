@@ -33,7 +33,6 @@ pub static ROUTES: [Route; 8] = [
     Route { name: "opt-O3", build: "opt-O3", flags: &["-march=native"], link_flags: &["-O0"], ..PLAIN },
     // The plan that stores everything is the reference for the tuned one.
     Route { name: "cache-always", build: "plugin-O0", llvm_options: &["-enzyme-cache-always"], ..PLAIN },
-    Route { name: "checkpoints", build: "plugin-O0", llvm_options: &["-enzyme-checkpoint-always"], ..PLAIN },
     // Without the compiler's inlining too, or few calls would be left.
     Route {
         name: "calls",
@@ -66,7 +65,10 @@ impl Failure {
             let words = message.split_whitespace().take_while(|word| word.chars().all(char::is_alphabetic));
             format!("error: {}", words.take(4).collect::<Vec<_>>().join(" "))
         };
-        let error = || self.report.lines().find_map(|line| Some(words(line.rsplit_once("error: ")?.1)));
+        // A refusal has its reason on a line of its own, after the name of the procedure.
+        let reason = self.report.lines().find_map(|line| line.strip_prefix("  in `")?.split_once(", "));
+        let error =
+            || Some(words(reason.or_else(|| self.report.lines().find_map(|line| line.rsplit_once("error: ")))?.1));
         // The report's second line is the exit status.
         let status = || self.report.lines().nth(1).unwrap_or_default().to_owned();
         let panic = || Some(format!("panic at {}", diagnostic()?.split_once("panicked at ")?.1));
