@@ -342,8 +342,9 @@ impl Generator {
             return Some(vec![Statement::ClearSlice(target)]);
         }
         let array = self.pick(&scope.readable(ARRAYS));
-        // Optimised IR may not say what a block copy moves. That is refused, unless an element is used as a real.
-        let typed_use = update(self.place_in(scope, target.array), Multiply, self.literal());
+        // Optimised IR may not say what a block copy moves. That is refused, unless the array is indexed as reals.
+        let subscripts = Place::swept(target.array).subscripts.iter().map(|_| Int::K).collect();
+        let typed_use = update(Place { variable: target.array, subscripts }, Multiply, self.literal());
         Some(vec![Statement::CopySlice { source: self.slice_of(scope, array, target.trim), target }, typed_use])
     }
 
