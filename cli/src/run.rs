@@ -79,7 +79,10 @@ impl Program {
             match Language::of(path) {
                 Some(language) => program.sources.push((path.into(), language)),
                 None if is_library => program.libraries.push(arg.clone()),
-                None => bail!("{text} is not a Fortran, C or C++ source file. Arguments for the program go after --"),
+                None => bail!(
+                    "{text} is not named like a source file, with .f90, .f, .c, .cpp or the like. \
+                     Arguments for the program go after --"
+                ),
             }
         }
         ensure!(!program.sources.is_empty(), "name a Fortran, C or C++ source file to run");

@@ -14,11 +14,11 @@ pub enum Language {
 impl Language {
     /// By the extensions that the compilers know.
     pub fn of(path: &Path) -> Option<Self> {
-        let extension = path.extension()?.to_str()?;
-        match &*extension.to_ascii_lowercase() {
+        match path.extension()?.to_str()? {
             "f" | "for" | "fpp" | "f90" | "f95" | "f03" | "f08" => Some(Self::Fortran),
-            "c" if extension == "c" => Some(Self::C),
-            "c" | "cc" | "cpp" | "cxx" | "c++" => Some(Self::Cxx),
+            "F" | "FOR" | "FPP" | "F90" | "F95" | "F03" | "F08" => Some(Self::Fortran),
+            "c" => Some(Self::C),
+            "cc" | "cpp" | "cxx" | "c++" | "C" | "CC" | "CPP" | "CXX" => Some(Self::Cxx),
             _ => None,
         }
     }
