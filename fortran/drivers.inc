@@ -60,6 +60,7 @@ contains
     real(wp), intent(out), optional :: value
     real(wp) :: y
     call require_same('gradient', 'size(g)', size(g, kind=int64), 'size(x)', size(x, kind=int64))
+    if (are_one(g, x)) call refuse_overlap('gradient', 'g')
     call value_and_gradient(f, size(x, kind=int64), x, y, g)
     if (present(value)) value = y
   end subroutine
@@ -73,6 +74,7 @@ contains
     m = size(y, kind=int64)
     call require_same('jacobian', 'size(jac, 1)', size(jac, 1, int64), 'size(y)', m)
     call require_same('jacobian', 'size(jac, 2)', size(jac, 2, int64), 'size(x)', n)
+    if (are_one(y, x)) call refuse_overlap('jacobian', 'y')
     ! A reverse sweep costs about two forward ones.
     if (n <= 2*m) then
       call by_columns(vector_value, f, n, x, m, y, jac)
@@ -87,6 +89,8 @@ contains
     real(wp), intent(out), contiguous :: y(:), jv(:)
     call require_same('jvp', 'size(v)', size(v, kind=int64), 'size(x)', size(x, kind=int64))
     call require_same('jvp', 'size(jv)', size(jv, kind=int64), 'size(y)', size(y, kind=int64))
+    if (are_one(y, x)) call refuse_overlap('jvp', 'y')
+    if (are_one(jv, x)) call refuse_overlap('jvp', 'jv')
     call push_forward(vector_value, f, size(x, kind=int64), x, v, size(y, kind=int64), y, jv)
   end subroutine
 
@@ -98,6 +102,8 @@ contains
     real(wp), allocatable :: seed(:)
     call require_same('vjp', 'size(w)', size(w, kind=int64), 'size(y)', size(y, kind=int64))
     call require_same('vjp', 'size(wj)', size(wj, kind=int64), 'size(x)', size(x, kind=int64))
+    if (are_one(y, x)) call refuse_overlap('vjp', 'y')
+    if (are_one(wj, x)) call refuse_overlap('vjp', 'wj')
     allocate (seed(size(w, kind=int64)))
     seed(:) = w
     wj = 0
@@ -132,6 +138,7 @@ contains
     call require_same('hessian_vector', 'size(v)', size(v, kind=int64), 'size(x)', n)
     call require_same('hessian_vector', 'size(hv)', size(hv, kind=int64), 'size(x)', n)
     if (present(g)) call require_same('hessian_vector', 'size(g)', size(g, kind=int64), 'size(x)', n)
+    if (are_one(hv, x)) call refuse_overlap('hessian_vector', 'hv')
     allocate (slope(n))
     call push_forward(gradient_value, f, n, x, v, n, slope, hv)
     if (present(g)) g = slope
@@ -182,12 +189,12 @@ contains
     integer(int64), value :: n, m
     real(wp), intent(in) :: x(n)
     real(wp), intent(in), target :: v(n)
-    real(wp), intent(out) :: y(m), jv(m)
+    real(wp), intent(out), target :: y(m), jv(m)
     real(wp), allocatable, target :: copy(:)
     real(wp), pointer, contiguous :: direction(:)
     direction => v
-    ! A hook takes an array that is its own shadow for a constant.
-    if (loc(v) == loc(x)) then
+    ! A hook takes an array that is its own shadow for a constant, and a result would overwrite `v` too soon.
+    if (loc(v) == loc(x) .or. loc(v) == loc(y) .or. loc(v) == loc(jv)) then
       allocate (copy(n))
       copy(:) = v
       direction => copy
@@ -252,6 +259,19 @@ contains
     do k = 1, size(matrix, 2)
       matrix(k, k) = value
     end do
+  end subroutine
+
+  logical function are_one(a, b)
+    real(wp), intent(in), contiguous :: a(:), b(:)
+    are_one = loc(a) == loc(b) .and. size(a, kind=int64) > 0 .and. size(b, kind=int64) > 0
+  end function
+
+  ! Fortran forbids this, but the compiler does not notice.
+  subroutine refuse_overlap(routine, name)
+    use, intrinsic :: iso_fortran_env, only: error_unit
+    character(*), intent(in) :: routine, name
+    write (error_unit, '(*(g0))') 'ferrozyme: in a call of ', routine, ', ', name, ' must not be the same array as x.'
+    error stop 1, quiet=.true.
   end subroutine
 
   subroutine require_same(routine, given, given_size, needed, needed_size)

@@ -60,7 +60,7 @@ program main
   use model
   implicit none
   integer, parameter :: sizes(*) = [0, 1, 2, 4, 5, 11]
-  real(wp) :: x(3) = [1, 2, 3], y(2), one(1), jac(2, 3), row(1, 3), h(3, 3), pool(24, 6), sheet(24, 24)
+  real(wp) :: x(3) = [1, 2, 3], v(3), y(2), one(1), jac(2, 3), row(1, 3), h(3, 3), pool(24, 6), sheet(24, 24)
   integer :: n, m
 
   ! Constant shapes choose the width and the mode when the program is compiled.
@@ -72,6 +72,9 @@ program main
   call expect('a constant hessian', [h], [chain_hessian(x)])
   call jvp(waves, x, y, x, jac(:, 1))
   call expect('a direction that is the point', jac(:, 1), matmul(waves_jacobian(x, 2), x))
+  v = x + 1
+  call hessian_vector(chain, x, v, v)
+  call expect('a product in place', v, matmul(h, x + 1))
 
   do n = 1, size(sizes)
     do m = 1, size(sizes)

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use crate::CommandExt;
 
@@ -77,9 +77,9 @@ impl Toolchain {
     }
 
     pub fn find() -> Result<Self> {
-        Self::of(Self::chosen_config()).with_context(|| {
-            format!(
-                "LLVM is missing. On Debian or Ubuntu, run\n\n    sudo apt-get install {}\n\n\
+        Self::of(Self::chosen_config()).map_err(|error| {
+            anyhow!(
+                "LLVM is missing: {error}. On Debian or Ubuntu, run\n\n    sudo apt-get install {}\n\n\
                  Elsewhere, install LLVM {DEFAULT_LLVM_MAJOR} with its headers, flang, clang and lld, \
                  and set LLVM_CONFIG to its llvm-config",
                 build_packages(DEFAULT_LLVM_MAJOR).join(" ")
