@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 
@@ -13,7 +13,7 @@ use crate::{CommandExt, Host, Language, Tool, Toolchain, Tree};
 ///
 /// Only the core is a must: an LLVM without flang or clang gets a tree without the parts for them.
 pub fn assemble(tree: &Tree, toolchain: &Toolchain, sources: &Path, target: &Path) -> Result<()> {
-    let mut cargo = Command::new("cargo");
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.current_dir(sources).args(["build", "--release", "--package", "ferrozyme"]).env("CARGO_TARGET_DIR", target);
     // Cargo would build again for a variable that is set here and not in `cargo test`.
     if toolchain.config != Toolchain::chosen_config() {
