@@ -1,4 +1,5 @@
 // One function serves constant data, active data and a mix of the two.
+// more routes: plugin-O1+valgrind
 #include "../../support/check.h"
 
 static const double weights[Y_START] = {0.3, 0.8, -0.4, 0.6, 1.2, 0.7, [38] = 0.9};

@@ -1,4 +1,5 @@
 ! Allocatable arrays used with explicit loops.
+! more routes: plugin-O1+valgrind
 #include "../../support/check.inc"
 
 module kernels

@@ -1,4 +1,5 @@
 // memcpy, memmove and memset with run-time lengths and overlap in both directions.
+// more routes: plugin-O1+valgrind
 #include "../../support/check.h"
 
 void copied(int n, double *x, int m, double *y) {

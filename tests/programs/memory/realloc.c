@@ -1,4 +1,5 @@
 // A block keeps its derivatives as realloc grows and shrinks it.
+// more routes: plugin-O1+valgrind
 #include "../../support/check.h"
 
 void grow_and_shrink(int n, double *x, int m, double *y) {
