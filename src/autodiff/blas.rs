@@ -7,22 +7,22 @@ use crate::library::blas::{self, Binding, Block, Call, Phase, Role, Variant};
 
 impl Linearizer<'_> {
     pub(super) fn blas(&mut self, stmt: &Stmt, variant: Variant) {
-        let (b, mut givens) = (self.b, variant.givens(&stmt.args));
-        let info = variant.position("info").map(|at| (at, std::mem::replace(&mut givens[at], b.index(0))));
-        givens.push(b.zero(variant.ty));
+        let (b, mut givens) = (self.b, variant.givens(self.b, &stmt.args));
         self.blas_map(variant, Phase::Before, &givens);
         b.push(stmt.clone());
-        info.into_iter().for_each(|(at, pointer)| givens[at] = b.load(Type::I32, pointer));
-        givens.splice(givens.len() - 1.., [if variant.is_function() { stmt.results[0] } else { b.zero(variant.ty) }]);
+        if let Some(info) = variant.position("info") {
+            givens[info] = b.load(Type::I32, stmt.args[info]);
+        } else if variant.is_function() {
+            givens[variant.params().count()] = stmt.results[0];
+        }
         self.blas_map(variant, Phase::After, &givens);
     }
 
     /// `givens` has a value for each parameter, and then the result.
     fn blas_map(&mut self, variant: Variant, phase: Phase, givens: &[Value]) {
         let (b, facts) = (self.b, self.facts);
-        let kinds: Vec<blas::Kind> = variant.params().map(|(_, kind)| kind).chain([blas::Kind::Scalar]).collect();
-        let sketch = |(&kind, &given): (&blas::Kind, &Value)| {
-            let is_active = match kind {
+        let sketch = |(param, &given): (usize, &Value)| {
+            let is_active = match variant.kind(param) {
                 blas::Kind::Scalar => b.bool(facts.activity.is_active(given)),
                 blas::Kind::Array(_) if self.has_active_floats(given) => b.fresh(Type::BOOL),
                 _ => b.bool(false),
@@ -31,12 +31,12 @@ impl Linearizer<'_> {
             let given = if b.is_constant(given) { given } else { b.like(given) };
             Binding { is_active, snapshot, shadow, step, ..Binding::constant(b, given) }
         };
-        let sketches: Vec<Binding> = kinds.iter().zip(givens).map(sketch).collect();
+        let sketches: Vec<Binding> = givens.iter().enumerate().map(sketch).collect();
         let needs = Call::new(b, variant, phase, sketches.clone()).needs(facts.is_nested);
         if !sketches.iter().any(|it| needs.contains(&it.shadow)) {
             return;
         }
-        let mut call = Call::new(b, variant, phase, givens.iter().map(|&given| Binding::constant(b, given)).collect());
+        let mut call = Call::constant(b, variant, phase, givens);
         let mut blocks = call.blocks();
         for (binding, sketch) in call.bindings.iter_mut().zip(&sketches) {
             // What the map does not need stays off the tape.
@@ -46,12 +46,11 @@ impl Linearizer<'_> {
             binding.is_active = b.bool(sketch.is_active == b.bool(true));
         }
         for block in blocks.iter().filter(|it| needs.contains(&sketches[it.param].snapshot)) {
-            let is_pivots = matches!(kinds[block.param], blas::Kind::Pivots(_));
-            let element = if is_pivots { block.pivot_bytes() } else { block.step.like(variant.ty.bytes()) };
-            call.bindings[block.param].snapshot = self.snapshot(givens[block.param], *block, element);
+            call.bindings[block.param].snapshot =
+                self.snapshot(givens[block.param], *block, block.element_bytes(variant));
         }
         blocks.retain(|it| needs.contains(&sketches[it.param].shadow));
-        let is_input = |shadow: &Shadow| kinds[shadow.block.param] == blas::Kind::Array(Role::Input);
+        let is_input = |shadow: &Shadow| variant.kind(shadow.block.param) == blas::Kind::Array(Role::Input);
         self.each(Kind::Shadow, |it| {
             let shadows: Vec<Shadow> =
                 blocks.iter().map(|&block| it.open(givens[block.param], block, variant.ty)).collect();

@@ -5,6 +5,7 @@
 
 use super::Tape;
 use super::survey::Site;
+use super::time_loops::blas;
 use crate::analysis::places::Places;
 use crate::ir::*;
 use crate::library::is_listed;
@@ -55,6 +56,7 @@ impl Tape<'_> {
         while std::mem::take(&mut has_grown) {
             for site in step {
                 let found = match site.stmt.op {
+                    _ if blas(program, site.stmt).is_some() => None,
                     Op::Opaque(external) => filled_array(&program.externals[external]).is_none().then(|| depth(site)),
                     Op::Copy | Op::CopyPlain => staleness(&stale, site.stmt),
                     _ => None,
@@ -67,6 +69,8 @@ impl Tape<'_> {
                 }
             }
         }
+        let mut arrays = step.iter().flat_map(|site| self.arrays(program, site.stmt));
+        arrays.all(|(class, _)| places.of_class(class).all(|place| !stale.contains_key(&place))).then_some(())?;
         let mut loads = Vec::new();
         for site in step.iter().filter(|it| it.stmt.op == Op::Load) {
             let Some(deepest) = staleness(&stale, site.stmt) else { continue };

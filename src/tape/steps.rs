@@ -9,9 +9,10 @@ use super::Tape;
 use super::journal::{filled_array, runs_once};
 use super::layout::Record;
 use super::record::Recorder;
-use super::time_loops::TimeLoop;
+use super::time_loops::{TimeLoop, blas};
 use crate::analysis::hull::hulls;
 use crate::ir::*;
+use crate::library::blas::{Call, Kind, Phase, Role, Variant};
 use crate::library::fortran::checks::data_range;
 use crate::runtime::frame;
 
@@ -200,8 +201,34 @@ impl Repeater<'_> {
         }
     }
 
+    /// Emits a call of BLAS or LAPACK, and announces its arrays.
+    fn library(&self, b: &Builder, call: Stmt, variant: Variant) {
+        let touch = |param: usize, [start, end]: [Value; 2]| {
+            let class = self.tape.memory.class(call.args[param]);
+            if let Some(class) = class.filter(|class| !self.time_loop.temporaries.contains(class)) {
+                self.touch(b, &call, class, Polys::new(b).of(start).base(b), [start, end]);
+            }
+        };
+        let is_spoiled =
+            |array| self.tape.memory.class(array).is_some_and(|it| self.time_loop.spoiled_arrays.contains(&it));
+        let mut pivots = None;
+        for block in Call::constant(b, variant, Phase::Before, &variant.givens(b, &call.args)).blocks() {
+            match variant.kind(block.param) {
+                Kind::Pivots(Role::Output) => pivots = Some(block),
+                Kind::Array(Role::Input) | Kind::Pivots(_) if !is_spoiled(call.args[block.param]) => {}
+                _ => touch(block.param, block.extent(variant)),
+            }
+        }
+        variant.position("info").into_iter().for_each(|at| touch(at, [0, 4].map(|end| b.field(call.args[at], end))));
+        b.push(call.clone());
+        pivots.into_iter().for_each(|block| touch(block.param, block.extent(variant)));
+    }
+
     /// Emits `copy`, which is the first sweep's statement for `stmt`.
     pub fn push(&self, b: &Builder, stmt: &Stmt, mut copy: Stmt) {
+        if let Some(variant) = blas(self.program, stmt) {
+            return self.library(b, copy, variant);
+        }
         let lasts = |stmt: &Stmt| !self.time_loop.temporaries.contains(&stmt.class);
         let is_once = match stmt.op {
             Op::Call(callee) => {

@@ -5,6 +5,8 @@ use super::survey::{Site, Survey};
 use crate::analysis::hull::hulls;
 use crate::analysis::places::Places;
 use crate::ir::*;
+use crate::library::KnownEffects;
+use crate::library::blas::{Kind, Role, Variant};
 
 /// The step of each is compiled a second time.
 const MOST_TIME_LOOPS: usize = 4;
@@ -19,6 +21,8 @@ pub struct TimeLoop {
     pub spoiled: Set<u32>,
     /// The positions of the loads whose values go in the journal.
     pub stale: Set<u32>,
+    /// The classes of the operands of BLAS that may be written after the last step.
+    pub spoiled_arrays: Vec<Class>,
     /// The key, in the record around the loop, of the checkpoints if there came to be any.
     pub checkpoints: Value,
 }
@@ -32,7 +36,7 @@ impl Tape<'_> {
         };
         let is_mirrored = |site: &&Site| site.stmt.op.is_loop() && self.plan.mirrored.contains(&site.stmt.position);
         let mut sites: Vec<&Site> = survey.sites.iter().filter(is_outermost).filter(is_mirrored).collect();
-        sites.retain(|site| advances_state(&program.values, survey, site));
+        sites.retain(|site| advances_state(program, survey, site));
         sites.sort_by_key(|site| std::cmp::Reverse(site.end - site.stmt.position));
         let mut kept = Vec::new();
         let found =
@@ -49,12 +53,13 @@ impl Tape<'_> {
         let step: Vec<&Stmt> = sites.iter().map(|it| it.stmt).collect();
         let can_repeat = |stmt: &&Stmt| match stmt.op {
             Op::Opaque(_) | Op::Call(_) | Op::Runtime(Routine::Team(_)) => true,
+            Op::Linear(map) => map.name == "blas",
             Op::Runtime(routine) => {
                 matches!(routine, Routine::Shadow | Routine::ShadowOfArray | Routine::Measure | Routine::Seal)
             }
             Op::Library(_) => !stmt.is_linear(&program.values) && stmt.places.as_ref().is_some_and(|it| it.is_empty()),
             Op::Copy | Op::CopyPlain | Op::Fill | Op::FillPlain | Op::Store => true,
-            op => !op.writes() && op != Op::Snapshot,
+            op => !op.writes(),
         };
         step.iter().all(can_repeat).then_some(())?;
         let stale = self.stale_loads(program, places, &sites)?;
@@ -70,22 +75,44 @@ impl Tape<'_> {
         kept.extend(step.iter().map(|it| it.class).filter(|class| !temporaries.contains(class)));
         let sources = step.iter().filter(|it| matches!(it.op, Op::Copy | Op::CopyPlain)).map(|it| it.args[1]);
         kept.extend(sources.filter_map(|it| self.memory.class(it)).filter(|class| !temporaries.contains(class)));
+        let arrays: Vec<(Class, Kind)> = step.iter().flat_map(|it| self.arrays(program, it)).collect();
+        kept.extend(arrays.iter().map(|&(class, _)| class).filter(|class| !temporaries.contains(class)));
         kept.extend(outer);
 
         let is_later =
             |it: &&Site| it.stmt.position > site.end || site.func != Program::ROOT && !is_inside(it.func, it.stmt);
         let later =
             survey.sites.iter().filter(is_later).filter(|it| it.func == Program::ROOT || site.func != Program::ROOT);
-        let written: Set<&Place> = later
+        let mut written: Set<Place> = later
             .filter(|it| it.stmt.op.writes())
-            .flat_map(|it| it.stmt.places.iter().flat_map(|all| all.iter()))
+            .flat_map(|it| it.stmt.places.iter().flat_map(|all| all.iter().copied()))
             .collect();
+        // New pivots can be announced only once they are there, so the old ones are when they are read.
+        let pivots = arrays.iter().filter(|&&(_, kind)| kind == Kind::Pivots(Role::Output));
+        written.extend(pivots.flat_map(|&(class, _)| places.of_class(class)));
+        let is_written = |&class: &Class| places.of_class(class).any(|place| written.contains(&place));
+        let spoiled_arrays = arrays.iter().map(|&(class, _)| class).filter(is_written).collect();
         let is_spoiled = |stmt: &&&Stmt| self.read_by(places, stmt).iter().any(|place| written.contains(place));
         let spoiled = step.iter().filter(is_spoiled).map(|it| it.position).collect();
         let stale = stale.iter().map(|it| it.position).collect();
         let callees = program.functions.keys().filter(|func| callees.contains(func)).collect();
         let checkpoints = program.values.fresh(Type::Ptr);
-        Some(TimeLoop { position: site.stmt.position, callees, temporaries, spoiled, stale, checkpoints })
+        Some(TimeLoop {
+            position: site.stmt.position,
+            callees,
+            temporaries,
+            spoiled,
+            spoiled_arrays,
+            stale,
+            checkpoints,
+        })
+    }
+
+    /// The classes of the arrays that `stmt` passes to BLAS or LAPACK.
+    pub(super) fn arrays(&self, program: &Program, stmt: &Stmt) -> Vec<(Class, Kind)> {
+        let params = blas(program, stmt).into_iter().flat_map(Variant::params).zip(&stmt.args);
+        let arrays = params.filter(|((_, kind), _)| matches!(kind, Kind::Array(_) | Kind::Pivots(_)));
+        arrays.filter_map(|((_, kind), &array)| Some((self.memory.class(array)?, kind))).collect()
     }
 
     pub(super) fn time_loop_at(&self, position: u32) -> Option<&TimeLoop> {
@@ -95,7 +122,8 @@ impl Tape<'_> {
 
 /// Whether a loop has others in it and goes over the same memory again and again. Otherwise its tape is no larger than
 /// its data, as in a sweep over a grid or the product of a matrix and a vector.
-fn advances_state(values: &Values, survey: &Survey, site: &Site) -> bool {
+fn advances_state(program: &Program, survey: &Survey, site: &Site) -> bool {
+    let values = &program.values;
     let inner: Vec<&Stmt> = survey.inside(site).filter(|it| it.op.is_loop() || it.callee().is_some()).collect();
     let is_moving = |op: Op| {
         let found =
@@ -103,6 +131,7 @@ fn advances_state(values: &Values, survey: &Survey, site: &Site) -> bool {
         found.into_iter().map(|(_, hull)| hull.is_some_and(|it| it.axes[0].0 != Default::default())).collect::<Vec<_>>()
     };
     match inner[..] {
+        _ if survey.inside(site).any(|it| blas(program, it).is_some()) => true,
         [] => false,
         _ if site.stmt.op == Op::While || inner.iter().any(|it| it.callee().is_some()) => true,
         [_] if is_moving(Op::Load).contains(&true) => false,
@@ -111,4 +140,9 @@ fn advances_state(values: &Values, survey: &Survey, site: &Site) -> bool {
                 || site.stmt.args.len() > 1 && is_moving(Op::Store).is_empty()
         }
     }
+}
+
+/// The routine of BLAS or LAPACK that `stmt` calls, if it has a rule. A step runs such a call again.
+pub fn blas(program: &Program, stmt: &Stmt) -> Option<Variant> {
+    if let Op::Opaque(external) = stmt.op { program.externals[external].blas() } else { None }
 }

@@ -50,9 +50,19 @@ pub struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    /// The size of an element, if the block holds pivots.
-    pub fn pivot_bytes(self) -> Expr<'a> {
-        Pivots { origin: self.origin, count: self.count }.width()
+    /// The size of an element. That of a pivot is read from the pivots, so they must be there.
+    pub fn element_bytes(self, variant: Variant) -> Expr<'a> {
+        match variant.kind(self.param) {
+            Kind::Pivots(_) => Pivots { origin: self.origin, count: self.count }.width(),
+            _ => self.step.like(variant.ty.bytes()),
+        }
+    }
+
+    /// The lowest address, and the one after the highest.
+    pub fn extent(self, variant: Variant) -> [Value; 2] {
+        let (bytes, last) = (self.element_bytes(variant), (self.count - 1).max(0) * self.step);
+        let end = (last.max(0) + self.length).only_if(self.count.min(self.length).greater(0), last.min(0));
+        [last.min(0), end].map(|index| self.origin.at(index * bytes).value)
     }
 }
 
@@ -91,6 +101,11 @@ impl<'a> Call<'a> {
         let call = Call { b, variant, phase, bindings, sweep: None, blocks: RefCell::default(), is_legal };
         call.require(!call.info().less(0));
         call
+    }
+
+    /// A call with nothing active. `givens` has a value for each parameter, and then the result.
+    pub fn constant(b: &'a Builder<'a>, variant: Variant, phase: Phase, givens: &[Value]) -> Self {
+        Call::new(b, variant, phase, givens.iter().map(|&given| Binding::constant(b, given)).collect())
     }
 
     pub fn blocks(&self) -> Vec<Block<'a>> {

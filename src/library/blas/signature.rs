@@ -173,16 +173,26 @@ impl Variant {
         }
     }
 
-    /// The operands of a lifted call, with the values of its scalars in place of their addresses.
-    pub fn givens(self, args: &[Value]) -> Vec<Value> {
-        let is_loaded: Vec<bool> = self.params().map(|(_, kind)| self.referent(kind).is_some()).collect();
-        let mut loaded = args[args.len() - is_loaded.iter().filter(|&&it| it).count()..].iter();
-        is_loaded.iter().zip(args).map(|(it, arg)| *it.then(|| loaded.next()).flatten().unwrap_or(arg)).collect()
+    /// The operands of a lifted call, with the values of its scalars in place of their addresses, and then its result.
+    /// That and `info` are zero, as they are not known yet.
+    pub fn givens(self, values: &Values, args: &[Value]) -> Vec<Value> {
+        let count = self.params().filter_map(|(_, kind)| self.referent(kind)).count();
+        let mut loaded = args[args.len() - count..].iter().copied();
+        let given = |((_, kind), &arg)| match kind {
+            Kind::Info => values.index(0),
+            _ => self.referent(kind).and_then(|_| loaded.next()).unwrap_or(arg),
+        };
+        self.params().zip(args).map(given).chain([values.zero(self.ty)]).collect()
+    }
+
+    /// The result counts as a last parameter.
+    pub fn kind(self, param: usize) -> Kind {
+        self.params().nth(param).map_or(Kind::Scalar, |(_, kind)| kind)
     }
 
     /// The type of the elements of an operand, if it is an array.
     pub fn element(self, operand: usize) -> Option<Type> {
-        match self.params().nth(operand)?.1 {
+        match self.kind(operand) {
             Kind::Array(_) => Some(self.ty),
             Kind::Pivots(_) => Some(Type::I32),
             _ => None,
