@@ -4,6 +4,7 @@
 
 mod builder;
 mod chart;
+mod libraries;
 mod measurement;
 mod peer;
 mod report;
@@ -41,7 +42,7 @@ pub struct Options {
     #[arg(long, default_value = "plugin", value_parser = ["plugin", "opt", "lto"])]
     route: String,
     /// The tables to measure
-    #[arg(long, value_delimiter = ',', default_value = "enzyme,lto,twins,lanes,tiny")]
+    #[arg(long, value_delimiter = ',', default_value = "enzyme,lto,twins,lanes,tiny,blas")]
     tables: Vec<Table>,
     /// Draw the gradients of the enzyme table into this SVG file
     #[arg(long, value_name = "FILE")]
@@ -60,6 +61,8 @@ enum Table {
     Lanes,
     /// A tiny function's derivative against one written by hand
     Tiny,
+    /// Derivatives of dgemm and dgesv against the calls themselves
+    Blas,
 }
 
 pub fn bench(project: &Project, options: &Options) -> Result<()> {
@@ -73,6 +76,7 @@ pub fn bench(project: &Project, options: &Options) -> Result<()> {
         Table::Lto => side_tables::lto(&kernels, &builder, options),
         Table::Twins => side_tables::twins(&kernels, &builder, options),
         Table::Lanes => side_tables::lanes(&kernels, &builder, options),
+        Table::Blas => libraries::blas(&builder, options),
         Table::Tiny => side_tables::tiny(&programs_in("tiny", project, options)?, &builder, options),
     })
 }

@@ -60,7 +60,7 @@ pub fn tiny(programs: &[Source], builder: &Builder, options: &Options) -> Result
 }
 
 /// A row for each program, and the geometric means. Prints nothing if there are no programs.
-fn print<const N: usize>(
+pub fn print<const N: usize>(
     title: &str,
     labels: [&str; N],
     programs: &[Source],
