@@ -204,8 +204,7 @@ impl Repeater<'_> {
     /// Emits a call of BLAS or LAPACK, and announces its arrays.
     fn library(&self, b: &Builder, call: Stmt, variant: Variant) {
         let touch = |param: usize, [start, end]: [Value; 2]| {
-            let class = self.tape.memory.class(call.args[param]);
-            if let Some(class) = class.filter(|class| !self.time_loop.temporaries.contains(class)) {
+            if let Some(class) = self.tape.memory.class(call.args[param]) {
                 self.touch(b, &call, class, Polys::new(b).of(start).base(b), [start, end]);
             }
         };
