@@ -14,6 +14,8 @@ contains
     do j = 1, 3
       a(1:3, j) = x(3*j - 2:3*j)
     end do
+    ! These keep the matrix far from singular, and put its pivots off the diagonal.
+    a(3, 1) = a(3, 1) + 3; a(1, 2) = a(1, 2) + 3; a(2, 3) = a(2, 3) + 3
     b(:, 1) = x(10:12); b(:, 2) = x(13:15)**2
     call dgesv(3, 2, a, 4, pivots, b, 3, info)
     if (info /= 0) error stop 'singular matrix'
