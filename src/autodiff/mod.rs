@@ -82,23 +82,11 @@ pub fn differentiate(
     }
     prune(program);
     check(program, "linearizing");
-    let mut remarks = Vec::new();
-    if mode != Mode::Forward {
-        let may_fuse =
-            mode == Mode::Reverse && interface.width == 1 && !options.is_nested && !options.stores_everything;
-        if may_fuse {
-            fusion::cut_into_strips(program);
-        }
-        tape::number(program);
-        let mut tape = Tape::plan(program, &memory, &mut places, linearized.shadows, options);
-        let fusions = if may_fuse { fusion::find(program, &tape, &places) } else { Map::default() };
-        let functions = sweeps::split(program, &mut tape, &fusions, mode);
-        if options.wants_remarks {
-            remarks = tape.remarks(&program.values, |position| fusions.contains_key(&position));
-        }
-        program.functions = functions;
-        check(program, "splitting the sweeps");
-    }
+    let may_fuse = mode == Mode::Reverse && interface.width == 1 && !options.is_nested && !options.stores_everything;
+    let remarks = match mode {
+        Mode::Forward => Vec::new(),
+        _ => split_sweeps(program, &memory, &mut places, linearized.shadows, mode, options, may_fuse),
+    };
     program.rewrite(retrace::apply_maps);
     simplify(program);
     if !options.is_nested {
@@ -117,6 +105,29 @@ pub fn differentiate(
     }
     entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);
     Ok(remarks)
+}
+
+/// Plans a tape, and replaces the linearized program with the sweeps that write and read it.
+fn split_sweeps(
+    program: &mut Program,
+    memory: &Memory,
+    places: &mut Places,
+    shadows: Set<Value>,
+    mode: Mode,
+    options: tape::Options,
+    may_fuse: bool,
+) -> Vec<Remark> {
+    if may_fuse {
+        fusion::cut_into_strips(program);
+    }
+    tape::number(program);
+    let mut tape = Tape::plan(program, memory, places, shadows, options);
+    let fusions = if may_fuse { fusion::find(program, &tape, places) } else { Map::default() };
+    let functions = sweeps::split(program, &mut tape, &fusions, mode);
+    let remarks = options.wants_remarks.then(|| tape.remarks(&program.values, |at| fusions.contains_key(&at)));
+    program.functions = functions;
+    check(program, "splitting the sweeps");
+    remarks.unwrap_or_default()
 }
 
 fn check(program: &Program, step: &str) {
