@@ -8,7 +8,7 @@ module harness
   use, intrinsic :: iso_fortran_env, only: int64, dp => real64, error_unit
   implicit none
   private
-  public :: benchmark, benchmark_lanes, uniform
+  public :: benchmark, benchmark_lanes, uniform, peak_kib
 
   ! x holds the active inputs end to end, dx their shadows, x0 their starting values and dir the
   ! direction of the checks. A kernel's setup fills x0 and dir.

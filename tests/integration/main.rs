@@ -59,6 +59,12 @@ const SUITES: &[Suite] = &[
     Suite { folder: "benches/fields", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "benches/blas", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "benches/tiny", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
+    Suite { folder: "benches/threads", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
+    Suite {
+        folder: "benches/checkpoints",
+        routes: "plugin-O3",
+        check: |build| prints_pass(build, &["small", "check"]),
+    },
     Suite { folder: "benches/twins", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "examples", routes: "plugin-O0 plugin-O3", check: |build| build.run(&[]).map(drop) },
 ];

@@ -42,7 +42,7 @@ pub struct Options {
     #[arg(long, default_value = "plugin", value_parser = ["plugin", "opt", "lto"])]
     route: String,
     /// The tables to measure
-    #[arg(long, value_delimiter = ',', default_value = "enzyme,lto,twins,lanes,tiny,blas")]
+    #[arg(long, value_delimiter = ',', default_value = "enzyme,lto,twins,lanes,tiny,blas,threads,checkpoints")]
     tables: Vec<Table>,
     /// Draw the gradients of the enzyme table into this SVG file
     #[arg(long, value_name = "FILE")]
@@ -63,6 +63,10 @@ enum Table {
     Tiny,
     /// Derivatives of dgemm and dgesv against the calls themselves
     Blas,
+    /// The speed-up of an OpenMP gradient on two threads against the primal's
+    Threads,
+    /// A long run under a budget against a short one without
+    Checkpoints,
 }
 
 pub fn bench(project: &Project, options: &Options) -> Result<()> {
@@ -78,6 +82,10 @@ pub fn bench(project: &Project, options: &Options) -> Result<()> {
         Table::Lanes => side_tables::lanes(&kernels, &builder, options),
         Table::Blas => libraries::blas(&builder, options),
         Table::Tiny => side_tables::tiny(&programs_in("tiny", project, options)?, &builder, options),
+        Table::Threads => side_tables::threads(&programs_in("threads", project, options)?, &builder, options),
+        Table::Checkpoints => {
+            side_tables::checkpoints(&programs_in("checkpoints", project, options)?, &builder, options)
+        }
     })
 }
 

@@ -59,6 +59,23 @@ pub fn tiny(programs: &[Source], builder: &Builder, options: &Options) -> Result
     })
 }
 
+pub fn threads(programs: &[Source], builder: &Builder, options: &Options) -> Result<()> {
+    print("Speed-up on two threads", ["ratio", "gradient", "primal"], programs, |program| {
+        let [figures] = Figures::of([&builder.build(program, &options.route, "-threads")?.executable], options);
+        let figures = figures?;
+        let speed_up = |mode| anyhow::Ok(figures.get(&format!("{mode}_1_s"))? / figures.get(&format!("{mode}_2_s"))?);
+        let (gradient, primal) = (speed_up("reverse")?, speed_up("primal")?);
+        Ok([gradient / primal, gradient, primal])
+    })
+}
+
+pub fn checkpoints(programs: &[Source], builder: &Builder, options: &Options) -> Result<()> {
+    print("A step's gradient in a long run under a budget", ["over short", "peak, MiB"], programs, |program| {
+        let [figures] = Figures::of([&builder.build(program, &options.route, "-long")?.executable], options);
+        figures.and_then(|it| Ok([it.get("long_s")? / it.get("short_s")?, it.get("peak_kib")? / 1024.0]))
+    })
+}
+
 /// A row for each program, and the geometric means. Prints nothing if there are no programs.
 pub fn print<const N: usize>(
     title: &str,
