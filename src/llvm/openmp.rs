@@ -43,15 +43,18 @@ pub fn adapt(copy: Val, copies: &mut Copies) {
             "single" | "dispatch_init_4" | "dispatch_init_4u" | "dispatch_init_8" | "dispatch_init_8u" => {
                 emit(call, Team::Share)
             }
-            _ if name.starts_with("for_static_init") => {
-                emit(call, Team::Share);
-                sign_counters(call, 4);
-            }
-            _ if name.starts_with("dispatch_next") => sign_counters(call, 3),
+            _ if name.starts_with("for_static_init") => emit(call, Team::Share),
             _ => {}
         }
     }
+    // Enough steps to get from a bound to the loop's variable.
+    sign_counters(copy, 5);
     guard_atomics(copy);
+}
+
+/// Tidying adds a shared loop's start to its lower bound ahead of the loop, and forgets that neither sum wraps.
+pub fn finish(copy: Val) {
+    sign_counters(copy, 2);
 }
 
 /// The construct that a call of `callee` stands for, if we cannot reverse it. Even a lock on nothing active may be what
@@ -166,17 +169,19 @@ fn broadcast(call: Val) -> Val {
 }
 
 /// flang counts a shared loop in unsigned numbers that may wrap, though they never do, and that hides its subscripts.
-fn sign_counters(call: Val, lower_bound: usize) {
-    /// Enough steps to get from the bound to the loop's variable.
-    const MOST_STEPS: usize = 5;
-    let name = call.function().name();
+fn sign_counters(copy: Val, steps: usize) {
+    let name = copy.name();
     if !name.starts_with("_Q") && !name.contains("_.") {
         return;
     }
-    let bounds = call.arguments().into_iter().skip(lower_bound).take(2).flat_map(Val::users);
+    let starts = [("__kmpc_for_static_init", 4), ("__kmpc_dispatch_next", 3)];
+    let bounds_of = |call: Val| {
+        starts.iter().find(|it| call.is_call_of(it.0)).map(|it| [it.1, it.1 + 1].map(|at| call.operand(at)))
+    };
+    let bounds = copy.instructions().into_iter().filter_map(bounds_of).flatten().flat_map(Val::users);
     let (mut front, mut seen): (Vec<Val>, Set<Val>) =
         (bounds.filter(|it| it.is(Opcode::LLVMLoad)).collect(), Set::default());
-    for _ in 0..MOST_STEPS {
+    for _ in 0..steps {
         let users: Vec<Val> = front.drain(..).flat_map(Val::users).filter(|&user| seen.insert(user)).collect();
         for user in users {
             match user.opcode() {

@@ -122,6 +122,7 @@ impl Copies {
         *self.levels.entry(copy).or_default() += usize::from(!is_wrapper);
         drop_unread_copies(copy);
         copy.run_passes(CANONICAL);
+        super::openmp::finish(copy);
         self.unfinished.remove(&function);
         copy
     }

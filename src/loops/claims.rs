@@ -60,8 +60,7 @@ impl<'a> Claimer<'a> {
         } else if stmt.op == Op::For {
             self.foreseen_loop(stmt);
         } else {
-            let ranges = by_base(b, &found.iter().flat_map(|(_, hull)| hull).collect::<Vec<_>>());
-            claiming(b, &ranges, || b.push(stmt.clone()));
+            claiming(b, &ranges(b, found.into_iter().flat_map(|(_, hull)| hull).collect()), || b.push(stmt.clone()));
         }
     }
 
@@ -84,10 +83,7 @@ impl<'a> Claimer<'a> {
             nest.pace = stmt.pace;
             alone.body.into_iter().for_each(|it| b.push(it));
             let found = hulls(b, &nest, &|it| self.is_shared(it));
-            let ranges = by_base(
-                b,
-                &found.iter().map(|(_, hull)| hull.as_ref().expect("so was the loop's")).collect::<Vec<_>>(),
-            );
+            let ranges = ranges(b, found.into_iter().map(|(_, hull)| hull.expect("so was the loop's")).collect());
             match ranges.is_empty() {
                 true => b.push(nest),
                 false => claiming(b, &ranges, || b.push(nest)),
@@ -147,6 +143,26 @@ impl<'a> Claimer<'a> {
         });
         b.emit(Op::Free(Heap::Malloc), &[memory.value], &[]);
     }
+}
+
+/// What to claim for some accesses. Those far apart in one array, as in two of its columns, get a range each: one around
+/// both would take in the other threads' parts too.
+fn ranges<'a>(b: &'a Builder<'a>, hulls: Vec<Hull>) -> Vec<[Expr<'a>; 2]> {
+    const NEAR_BYTES: i64 = 256;
+    /// Each range is compared with each of every other thread's.
+    const MOST_RANGES: usize = 32;
+    let mut groups: Vec<Vec<&Hull>> = Vec::new();
+    for hull in &hulls {
+        let distance = |other: &Hull| other.start.distance(&hull.start);
+        match groups.iter_mut().find(|group| distance(group[0]).is_some_and(|it| it.abs() < NEAR_BYTES)) {
+            Some(group) => group.push(hull),
+            None => groups.push(vec![hull]),
+        }
+    }
+    if groups.len() > MOST_RANGES {
+        groups = vec![groups.concat()];
+    }
+    groups.iter().flat_map(|group| by_base(b, group)).collect()
 }
 
 struct Buffer<'a> {
