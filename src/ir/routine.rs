@@ -97,6 +97,8 @@ pub enum Checkpoint {
     Advance,
     /// `[checkpoints, counter, record]`: runs that step again and returns its record, or `record` if it was taped.
     Seek,
+    /// Follows the reverse of a step.
+    Finish,
     /// In a step: its frame.
     Frame,
     /// In a step, `[site, base, start, end, is_private]`: this part of the object at `base` belongs to the state.

@@ -35,7 +35,9 @@ pub const CHECKPOINTS: i64 = 144;
 pub const PASSED: i64 = 152;
 /// Where the hook's shadows start.
 pub const FENCES: i64 = 160;
-pub const BYTES: i64 = 168;
+/// Whether the step that is being reversed ran from a snapshot, so that the final values of all it writes are kept.
+pub const IS_COVERED: i64 = 168;
+pub const BYTES: i64 = 176;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;
@@ -170,8 +172,10 @@ pub fn free_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 }
 
 pub fn restore_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    let entry = defer(caller, RESTORES, args, args[1]);
-    entry.builder.emit(Op::Copy, &[entry.at(DATA).value, args[0].value, args[1].value], &[]);
+    caller.number(IS_COVERED).equals(0).then(|| {
+        let entry = defer(caller, RESTORES, args, args[1]);
+        entry.builder.emit(Op::Copy, &[entry.at(DATA).value, args[0].value, args[1].value], &[]);
+    });
     Vec::new()
 }
 

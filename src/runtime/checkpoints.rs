@@ -4,7 +4,7 @@
 //! they fill half the room. The second sweep reverses each stretch on the binomial schedule of Griewank and Walther's
 //! Revolve, in the room that is left.
 
-use super::arena::{self, CHECKPOINTS, CHILDREN, PASSED};
+use super::arena::{self, CHECKPOINTS, CHILDREN, IS_COVERED, PASSED};
 use super::state::{self, OBJECT_BYTES, STEP};
 use super::{Body, Caller, Support, budget, teams};
 use crate::ir::*;
@@ -44,6 +44,10 @@ pub(super) fn definition(operation: Checkpoint) -> (&'static [Type], Body) {
         Checkpoint::Begin => (&[Ptr, Type::INDEX, Type::INDEX, Type::INDEX], begin),
         Checkpoint::Advance => (&[Ptr], advance),
         Checkpoint::Seek => (&[Ptr, Type::INDEX, Ptr], seek),
+        Checkpoint::Finish => (&[], |root, _| {
+            root.arena.at(IS_COVERED).store(root.arena.like(0));
+            Vec::new()
+        }),
         Checkpoint::Frame => (&[], |own, _| vec![own.arena.at(FRAME).load(Ptr).value]),
         Checkpoint::Touch => (&[Type::INDEX, Ptr, Ptr, Ptr, Type::BOOL], state::touch),
         Checkpoint::Extend => (&[Ptr, Ptr, Ptr, Type::BOOL], state::extend),
@@ -156,6 +160,7 @@ fn seek<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     let again = || {
         own.number(IS_REVERSING).equals(0).then(|| state::keep_final(own));
         own.arena.at(IS_REVERSING).store(wanted.like(1));
+        caller.arena.at(IS_COVERED).store(wanted.like(1));
         state::restore(own, own.pointer(SNAPSHOTS));
         b.repeat_while(
             &[],

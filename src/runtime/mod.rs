@@ -241,9 +241,10 @@ fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<In
     let params = [caller.arena].iter().chain(&args).map(|it| it.value).collect();
     let body = b.region(Nest::Branch, params, || emit(caller, &args));
     let is_cold = match support {
-        Support::Checkpoint(operation) => {
-            !matches!(operation, Checkpoint::Fence | Checkpoint::IsFull | Checkpoint::Touch | Checkpoint::Frame)
-        }
+        Support::Checkpoint(operation) => !matches!(
+            operation,
+            Checkpoint::Fence | Checkpoint::Finish | Checkpoint::IsFull | Checkpoint::Touch | Checkpoint::Frame
+        ),
         _ => matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim)),
     };
     Function { name: format!("ferrozyme.{support:?}"), body, is_cold, ..Function::default() }
