@@ -12,22 +12,26 @@ contains
     integer, intent(in) :: nx, ny, steps
     real(dp), intent(in) :: kappa(nx, ny)
     real(dp), intent(inout) :: u(nx, ny), div(nx, ny), loss
+    real(dp) :: east, west, north, south
     integer :: i, j, step
 
     do step = 1, steps
       do j = 2, ny - 1
         do i = 2, nx - 1
-          div(i, j) = inflow(i + 1, j) + inflow(i - 1, j) + inflow(i, j + 1) + inflow(i, j - 1)
+          east = 0.5_dp*(kappa(i, j) + kappa(i + 1, j))*(u(i + 1, j) - u(i, j))
+          west = 0.5_dp*(kappa(i, j) + kappa(i - 1, j))*(u(i, j) - u(i - 1, j))
+          north = 0.5_dp*(kappa(i, j) + kappa(i, j + 1))*(u(i, j + 1) - u(i, j))
+          south = 0.5_dp*(kappa(i, j) + kappa(i, j - 1))*(u(i, j) - u(i, j - 1))
+          div(i, j) = east - west + north - south
         end do
       end do
-      u(2:nx - 1, 2:ny - 1) = u(2:nx - 1, 2:ny - 1) + 0.15_dp*div(2:nx - 1, 2:ny - 1)
+      do j = 2, ny - 1
+        do i = 2, nx - 1
+          u(i, j) = u(i, j) + 0.15_dp*div(i, j)
+        end do
+      end do
     end do
     loss = sum(u**2)
-  contains
-    real(dp) function inflow(k, l)
-      integer, intent(in) :: k, l
-      inflow = 0.5_dp*(kappa(i, j) + kappa(k, l))*(u(k, l) - u(i, j))
-    end function inflow
   end subroutine heat2d
 
 end module diffusion
