@@ -172,7 +172,20 @@ pub fn free_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 }
 
 pub fn restore_later<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    caller.number(IS_COVERED).equals(0).then(|| {
+    /// Buffers that take turns ask again at every step, so a large request is compared with the last few.
+    const LOOKS: i64 = 8;
+    const FEWEST_BYTES: i64 = 256;
+    let b = caller.arena.builder;
+    let looks = args[1].like(0).only_if(args[1].less(FEWEST_BYTES), LOOKS);
+    let goes_on = |state: &[Value]| (b.expr(state[0]).differs(0) & b.expr(state[1]).greater(0) & state[2]).value;
+    let start = [caller.pointer(RESTORES).value, looks.value, caller.number(IS_COVERED).equals(0).value];
+    let is_needed = b.repeat_while(&start, goes_on, |state| {
+        let entry = b.expr(state[0]);
+        let differs =
+            entry.at(ADDRESS).load(Type::Ptr).differs(args[0]) | entry.at(SIZE).load(Type::INDEX).less(args[1]);
+        vec![entry.load(Type::Ptr).value, (b.expr(state[1]) - 1).value, differs.value]
+    })[2];
+    b.expr(is_needed).then(|| {
         let entry = defer(caller, RESTORES, args, args[1]);
         entry.builder.emit(Op::Copy, &[entry.at(DATA).value, args[0].value, args[1].value], &[]);
     });
