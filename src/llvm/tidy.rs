@@ -174,6 +174,7 @@ fn plain_copy(function: Val, source: Val) -> Val {
     let (module, copy) = (function.module(), source.clone_function());
     copy.set_name(&format!("{}.ferrozyme", function.name()));
     ["optnone", "noinline"].into_iter().for_each(|name| copy.remove_attribute(FUNCTION, name));
+    restore_block_copies(copy);
     let has_handlers = catches(copy);
     let owner = module.metadata_node(&[module.metadata_text(&function.name())]);
     for instruction in copy.instructions() {
@@ -188,6 +189,25 @@ fn plain_copy(function: Val, source: Val) -> Val {
     }
     rules::detach_inactive_stores(copy);
     copy
+}
+
+/// The optimiser makes a copy of 4 or 8 bytes an integer's load and store, which only their tags tell from a true one's.
+fn restore_block_copies(function: Val) {
+    let instructions = function.instructions();
+    if instructions.iter().all(|it| it.alias_tag().is_none()) {
+        return;
+    }
+    let may_be_floats = |access: Val| access.alias_tag().is_none_or(|tag| tag == "double" || tag == "float");
+    for load in instructions.into_iter().filter(|it| it.is(Opcode::LLVMLoad)).collect::<Vec<_>>() {
+        let (store, Some(bits @ (32 | 64))) = (load.next(), load.ty().int_bits()) else { continue };
+        let is_move = store.is(Opcode::LLVMStore) && load.users() == [store] && store.operand(0) == load;
+        if is_move && [load, store].into_iter().all(|it| may_be_floats(it) && !it.is_atomic() && !it.is_volatile()) {
+            let bytes = function.module().index(i64::from(bits / 8));
+            let copy = Emitter::before(store).copy(store.operand(1), load.operand(0), bytes);
+            load.alias_tag().into_iter().for_each(|tag| copy.set_label(BLOCK_TAG, &tag));
+            [store, load].into_iter().for_each(Val::erase);
+        }
+    }
 }
 
 /// SROA leaves the unused parts of a copied record as arrays of bytes, and nothing says what is in those.

@@ -7,7 +7,7 @@ use cranelift_entity::PrimaryMap;
 
 use super::dispatch::Callers;
 use super::tidy::{OWNER, returning_blocks};
-use super::{Copies, FUNCTION, Lifted, Opcode, Val, lower};
+use super::{Copies, Emitter, FUNCTION, Lifted, Opcode, Val, lower};
 use crate::ir::{Program, Routine};
 use crate::library::cxx;
 use crate::library::fortran::{self, Call};
@@ -42,8 +42,13 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
         functions.iter().flat_map(|function| function.instructions()).for_each(|it| annotate(it, call));
         // Messages about a function that the model calls then name the user's procedure.
         functions.iter().for_each(|function| function.set_name(&format!("{}.model", copy.name())));
-        call.set_callee(functions[0]);
-        assert!(call.inline(), "a model can be inlined");
+        // A new call, since an older flang declares routines without a result to return an empty record.
+        let modelled = Emitter::before(call).call(functions[0], &call.arguments());
+        if !call.users().is_empty() {
+            call.replace_with(if modelled.ty() == call.ty() { modelled } else { call.ty().undefined() });
+        }
+        call.erase();
+        assert!(modelled.inline(), "a model can be inlined");
         copies.scratch.extend(functions);
     }
     has_changed
