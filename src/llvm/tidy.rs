@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
-use super::{Block, FUNCTION, Opcode, Val, dispatch, rules};
+use super::{Block, Emitter, FUNCTION, Opcode, Val, dispatch, rules};
 use crate::ir::{Callee, Effects, Map, Set};
 use crate::library::KnownEffects;
 

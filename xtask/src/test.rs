@@ -25,8 +25,8 @@ pub fn test(project: &Project, all_compilers: bool, cargo_test_args: &[OsString]
     }
     let mut cargo = project.cargo();
     cargo.envs(all_compilers.then_some((ALL_COMPILERS, "1")));
-    // The command's one feature would build the plugin again.
-    cargo.args(["test", "--release", "--workspace", "--no-default-features"]).args(cargo_test_args).run()
+    // The tests use the plugin in the tree, so they need no optimised one of their own.
+    cargo.args(["test", "--workspace", "--no-default-features"]).args(cargo_test_args).run()
 }
 
 fn lint_rust(project: &Project) -> Result<()> {
