@@ -57,6 +57,7 @@ const SUITES: &[Suite] = &[
     Suite { folder: "tests/unchanged", routes: USUAL_ROUTES, check: is_left_unchanged },
     Suite { folder: "benches/kernels", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "benches/fields", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
+    Suite { folder: "benches/unseen", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "benches/blas", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "benches/tiny", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },
     Suite { folder: "benches/threads", routes: "plugin-O3", check: |build| prints_pass(build, &["small", "check"]) },

@@ -15,7 +15,7 @@ use crate::{CommandExt, Host, Language, Tool, Toolchain, Tree};
 pub fn assemble(tree: &Tree, toolchain: &Toolchain, sources: &Path, target: &Path) -> Result<()> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.current_dir(sources).args(["build", "--release", "--package", "ferrozyme"]).env("CARGO_TARGET_DIR", target);
-    // Cargo would build again for a variable that is set here and not in `cargo test`.
+    // Cargo would build again for a variable that is set here and not in a plain `cargo build`.
     if toolchain.config != Toolchain::chosen_config() {
         cargo.env("LLVM_CONFIG", &toolchain.config);
     }
