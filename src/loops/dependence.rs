@@ -73,7 +73,9 @@ pub fn span(group: &[Stream]) -> Option<(i64, i64)> {
 /// elements are safe even where two streams meet, because each vector is read and written back before the next.
 pub fn mark_parallel(b: &Builder, mut stmt: Stmt) {
     let is_safe = |group: &Vec<Stream>| {
-        group.iter().all(|stream| stream.op == Op::Load) || group.iter().all(Stream::is_dense_sum) || keeps_apart(group)
+        group.iter().all(|stream| stream.op == Op::Load)
+            || group.iter().all(Stream::is_dense_sum)
+            || keeps_apart(group) && survives_grouping(group)
     };
     if stmt.pace == Pace::Usual
         && streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe))
@@ -82,6 +84,15 @@ pub fn mark_parallel(b: &Builder, mut stmt: Stmt) {
         stmt.pace = Pace::Parallel;
     }
     b.push(stmt);
+}
+
+/// In a parallel loop LLVM moves strided loads up and strided stores down, even past accesses of the same address.
+fn survives_grouping(group: &[Stream]) -> bool {
+    let is_last = |(index, write): (usize, &Stream)| {
+        write.op == Op::Load || group[index + 1..].iter().all(|later| later.address != write.address)
+    };
+    group.iter().all(|stream| stream.step.is_some_and(|step| step.abs() == stream.bytes))
+        || group.iter().enumerate().all(is_last)
 }
 
 /// A guess: it calls nothing, scatters nothing, and keeps no primal sum in order.

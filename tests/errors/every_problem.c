@@ -1,4 +1,5 @@
 // Every problem of every hook call is reported at once, each with its own line and the calls that lead to it.
+// routes: plugin-O0 plugin-O2 opt-O0
 // error: which calls `flux`, which calls `opacity`
 // error: `tabulated`
 // error: `measured`

@@ -1,4 +1,5 @@
 // The optimiser makes this copy an integer load and store.
+// routes: opt-O2
 #include "../../support/check.h"
 
 typedef struct {
