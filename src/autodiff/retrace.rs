@@ -22,7 +22,7 @@ pub fn retrace(second: Second, replay: &mut Replay, region: &Region) -> Vec<Valu
                 let region = b.region(Nest::Loop, [pending.params.clone(), linear(b, &body.params)].concat(), || {
                     replay.enter_loop(stmt, &pending);
                     let yields = retrace(second, replay, body);
-                    replay.leave_loop(&pending);
+                    replay.leave_loop();
                     [vec![b.bool(true)], yields].concat()
                 });
                 let ends = b.close_loop(Op::For, pending.trips, &tangents, region);

@@ -185,7 +185,7 @@ impl Transposer<'_> {
             let (carried, sums) = pending.params[1..=inits.len()].split_at(positions.len());
             let link = self.replay.enter_loop(stmt, &pending);
             let mut found = self.region(body, positions.iter().map(|&at| body.yields[at]).zip(carried.iter().copied()));
-            self.replay.leave_loop(&pending);
+            self.replay.leave_loop();
             outer.iter().zip(sums).for_each(|(&value, &sum)| self.add(&mut found, value, sum));
             let next = positions.iter().map(|&at| body.params[at]).chain(outer.iter().copied());
             [b.bool(true)].into_iter().chain(next.map(|value| take(b, &mut found, value))).chain(link).collect()

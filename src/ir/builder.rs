@@ -191,6 +191,12 @@ impl<'a> Builder<'a> {
         op.integer().is_some_and(IntOp::divides) && self.as_int(args[1]).is_none_or(|divisor| divisor <= 0)
     }
 
+    /// Whether a statement is so cheap and safe that another function may compute it again.
+    pub fn is_address_arithmetic(&self, stmt: &Stmt) -> bool {
+        let is_integral = stmt.args.iter().chain(&stmt.results).all(|&value| !self.ty(value).is_float());
+        stmt.op.is_pure() && is_integral && !self.may_trap(stmt.op, &stmt.args)
+    }
+
     pub fn expr(&self, value: Value) -> Expr<'_> {
         Expr { builder: self, value }
     }

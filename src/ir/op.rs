@@ -81,7 +81,7 @@ pub enum Op {
     Helper(&'static Helper),
     /// A call of a named library function, in code that we generate.
     Library(&'static str),
-    /// `[function, pointer]`: calls a function that is chosen at run time.
+    /// Calls its first operand with the others.
     Apply,
     /// `[pointer, value]`: an atomic exchange.
     Exchange,
@@ -180,6 +180,8 @@ pub enum FloatOp {
     Mul,
     Div,
     Neg,
+    /// `x * y + z`, rounded once if the processor can. It comes after linearizing.
+    MulAdd,
 }
 
 /// A comparison of integers or pointers: the outcomes for which it holds.
@@ -283,6 +285,10 @@ impl FastMath {
     pub const CONTRACT: FastMath = FastMath(1 << 5);
     /// Sums of derivatives may be reassociated, and the sign of a zero derivative means nothing.
     pub const DERIVATIVE: FastMath = FastMath(Self::CONTRACT.0 | 1 | 1 << 3);
+
+    pub fn may_contract(self) -> bool {
+        self.0 & Self::CONTRACT.0 != 0
+    }
 
     pub fn may_reassociate(self) -> bool {
         self.0 & 1 != 0

@@ -89,18 +89,14 @@ pub enum Checkpoint {
     SetBudget,
     /// `[primal, shadow]`: an argument of the hook. No object of the state may reach across the start of its shadow.
     Fence,
-    /// Whether the tape has had its share of the budget.
+    /// `[frame]`: comes before a time loop.
+    Open,
+    /// Whether the steps should pause, so that `Resume` can look at the size of the tape.
     IsFull,
-    /// `[function, bytes of the frame, bytes of those that change, counter]`: the new checkpoints, and their frame.
-    Begin,
-    /// `[checkpoints]`: runs a step for the first time, and returns the frame.
-    Advance,
-    /// `[checkpoints, counter, record]`: runs that step again and returns its record, or `record` if it was taped.
+    /// `[frame]`: runs the rest of a time loop that paused. Returns its checkpoints, or null if it taped every step.
+    Resume,
+    /// `[checkpoints, counter, record]`: the record of that step, given the one that the next step links to.
     Seek,
-    /// Follows the reverse of a step.
-    Finish,
-    /// In a step: its frame.
-    Frame,
     /// In a step, `[site, base, start, end, is_private]`: this part of the object at `base` belongs to the state.
     Touch,
     /// In a step, `[base, bytes, is_private]`: this object is new, so no earlier snapshot needs it.
@@ -114,7 +110,7 @@ pub enum Checkpoint {
     /// In a step, `[bytes, alignment]`: memory that lives until the hook call ends.
     Allocate,
     /// The rest are parts of those above.
-    Measure,
+    Retape,
     Extend,
     Run,
     Save,

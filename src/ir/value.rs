@@ -91,6 +91,8 @@ pub enum Constant {
     Text(&'static str),
     /// The address of this many bytes that the generated code owns under this name. They start as zeros.
     Static(&'static str, u32),
+    /// The address of a library's variable, or null if the program has none of that name.
+    Optional(&'static str),
     Undefined,
     /// A constant that only LLVM can spell.
     Foreign(Origin),

@@ -100,6 +100,7 @@ impl Lowerer<'_> {
                 let zeros = module.ty(Type::BYTE).array(bytes as usize).zero();
                 module.variable(name).unwrap_or_else(|| module.add_variable(name, zeros))
             }
+            Some(Constant::Optional(name)) => module.declare_optional(name, module.ty(Type::BYTE)),
             Some(Constant::Undefined) => ty.undefined(),
             Some(Constant::Foreign(origin)) => self.lifted.origins[origin],
         }
@@ -167,7 +168,10 @@ impl Lowerer<'_> {
             Op::Exchange => out.exchange(args[0], args[1]),
             Op::Allocate(storage) => self.allocation(storage, args[0], args[1]),
             Op::Free(heap) => out.call_named(heap.releaser(), args, result),
-            Op::Apply => out.call_as(result.returning(&[args[1].ty()], false), args[0], &args[1..]),
+            Op::Apply => {
+                let params: Vec<Ty> = args[1..].iter().map(|arg| arg.ty()).collect();
+                out.call_as(result.returning(&params, false), args[0], &args[1..])
+            }
             Op::Library(name) => out.call_named(name, args, result),
             Op::Invoke(symbol) => out.call(self.lifted.symbols[symbol.index()], args),
             Op::Guard(callee) => {
@@ -237,6 +241,7 @@ impl Lowerer<'_> {
             Op::Float(FloatOp::Sub) => out.binary(LLVMFSub, args[0], args[1]),
             Op::Float(FloatOp::Mul) => out.binary(LLVMFMul, args[0], args[1]),
             Op::Float(FloatOp::Div) => out.binary(LLVMFDiv, args[0], args[1]),
+            Op::Float(FloatOp::MulAdd) => out.call_intrinsic("llvm.fmuladd", args).expect("LLVM has it"),
             Op::Math(math) => out.call_intrinsic(&math.intrinsic(), args).unwrap_or_else(|| {
                 let Some(Type::Float(precision)) = ty.scalar() else {
                     unreachable!("the table's functions give floats")

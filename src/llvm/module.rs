@@ -62,6 +62,15 @@ impl Module {
         self.function(name).unwrap_or_else(|| self.add_function(name, ty))
     }
 
+    /// The variable of that name. If there is none, it is declared so that the program links without it.
+    pub fn declare_optional(self, name: &str, ty: Ty) -> Val {
+        self.variable(name).unwrap_or_else(|| {
+            let variable = Val(unsafe { LLVMAddGlobal(self.0, ty.0, c_string(name).as_ptr()) });
+            variable.set_linkage(llvm_sys::LLVMLinkage::LLVMExternalWeakLinkage);
+            variable
+        })
+    }
+
     /// A new internal variable.
     pub fn add_variable(self, name: &str, initializer: Val) -> Val {
         let variable = Val(unsafe { LLVMAddGlobal(self.0, initializer.ty().0, c_string(name).as_ptr()) });

@@ -29,8 +29,7 @@ fn cut_function(program: &mut Program, func: Func) {
     let (mut body, block) = (std::mem::take(&mut program.functions[func].body), b.fresh(Type::Ptr));
     let mut addresses = Map::default();
     body.walk(&mut |stmt| {
-        let is_integral = stmt.args.iter().chain(&stmt.results).all(|&value| !b.ty(value).is_float());
-        if stmt.op.is_pure() && is_integral && !b.may_trap(stmt.op, &stmt.args) {
+        if b.is_address_arithmetic(stmt) {
             addresses.insert(stmt.results[0], stmt.clone());
         }
     });

@@ -24,7 +24,7 @@ pub const CHILDREN: i64 = 80;
 /// The arena of the hook call, or null in that one.
 pub const ROOT: i64 = 88;
 pub const MAILBOX: i64 = 96;
-/// The size of the chunks in use, the budget once it is known, and the size at which to look at that again.
+/// The size of the chunks in use, the budget once it is known, and the size at which a time loop pauses.
 const TOTAL: i64 = 112;
 pub const BUDGET: i64 = 120;
 pub const THRESHOLD: i64 = 128;

@@ -1,13 +1,11 @@
 //! How much memory a hook call may take for its tape and its snapshots, which get half each.
 
-use super::arena::{BUDGET, THRESHOLD};
-use super::{Caller, teams};
+use super::Caller;
+use super::arena::BUDGET;
 use crate::ir::*;
 
-const MEBIBYTE: i64 = 1 << 20;
-/// A smaller tape does not even read the environment.
-const UNCHECKED_BYTES: i64 = MEBIBYTE / 4;
-/// A smaller one does not ask the system.
+pub const MEBIBYTE: i64 = 1 << 20;
+/// A smaller tape does not ask the system.
 const SMALL_BYTES: i64 = 8 * MEBIBYTE;
 
 // Linux's numbers.
@@ -17,8 +15,9 @@ const RLIMIT_DATA: i128 = 2;
 const RLIMIT_AS: i128 = 9;
 const PATH_BYTES: i64 = 1024;
 
+/// It is huge until the budget is known.
 pub fn share(root: Caller) -> Expr {
-    root.number(BUDGET) / 2
+    (root.number(BUDGET) / 2).only_if(root.number(BUDGET).differs(0), i64::MAX / 4)
 }
 
 /// The odd byte tells a budget of nothing from none.
@@ -26,19 +25,12 @@ pub fn set<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     let message = "ferrozyme: the budget must be a whole number of mebibytes, and not negative\n";
     args[0].less(0).then(|| args[0].builder.stop(message, &[]));
     caller.arena.at(BUDGET).store(args[0].resize(Type::INDEX) * MEBIBYTE + 1);
-    caller.arena.at(THRESHOLD).store(share(caller) - (UNCHECKED_BYTES + 1));
     Vec::new()
 }
 
-pub fn is_full<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+/// Finds the budget, if a tape of `used` bytes may need it.
+pub fn find<'a>(caller: Caller<'a>, used: Expr<'a>) {
     let b = caller.arena.builder;
-    let may_be = teams::tape_bytes(caller.arena).greater(caller.number(THRESHOLD) + UNCHECKED_BYTES);
-    b.either(may_be.value, || caller.checkpoint(Checkpoint::Measure, &[], &[Type::BOOL]), || vec![b.bool(false)])
-}
-
-/// As `is_full`, but finds the budget if need be.
-pub fn measure<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
-    let (b, used) = (caller.arena.builder, teams::tape_bytes(caller.arena));
     let is_unset = || caller.number(BUDGET).equals(0);
     is_unset().then(|| {
         let setting = call(b, "getenv", &[text(b, "FERROZYME_BUDGET")], Type::Ptr);
@@ -50,8 +42,6 @@ pub fn measure<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
         });
     });
     (is_unset() & used.greater(SMALL_BYTES)).then(|| caller.arena.at(BUDGET).store(allowance(b) / 2));
-    caller.arena.at(THRESHOLD).store(used.like(SMALL_BYTES).only_if(is_unset(), share(caller) - (UNCHECKED_BYTES + 1)));
-    vec![(!is_unset() & !used.less(share(caller))).value]
 }
 
 fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], result: Type) -> Expr<'a> {

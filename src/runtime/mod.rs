@@ -3,6 +3,8 @@
 mod arena;
 mod budget;
 mod checkpoints;
+pub mod frame;
+mod revolve;
 mod snapshots;
 mod sparse;
 mod stack;
@@ -17,7 +19,6 @@ use indexmap::IndexSet;
 use crate::analysis;
 use crate::ir::*;
 
-pub use checkpoints::frame;
 pub use snapshots::pack;
 pub use sparse::TABLE_BYTES;
 
@@ -243,7 +244,7 @@ fn define(program: &Program, support: Support, first: usize, wanted: &RefCell<In
     let is_cold = match support {
         Support::Checkpoint(operation) => !matches!(
             operation,
-            Checkpoint::Fence | Checkpoint::Finish | Checkpoint::IsFull | Checkpoint::Touch | Checkpoint::Frame
+            Checkpoint::Fence | Checkpoint::Open | Checkpoint::IsFull | Checkpoint::Seek | Checkpoint::Touch
         ),
         _ => matches!(support, Support::Grow | Support::Release | Support::Team(Team::Claim)),
     };

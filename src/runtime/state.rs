@@ -4,7 +4,7 @@
 //! it yet: that completes the snapshots that were taken before.
 
 use super::arena::{self, CHECKPOINTS, FENCES, copy_back};
-use super::checkpoints::{COUNT, SNAPSHOTS, SPARE, STATE};
+use super::checkpoints::{COUNT, IS_OPTIONAL, IS_UNFIT, SNAPSHOTS, SPARE, STATE};
 use super::sparse::{self, TABLE_BYTES};
 use super::{Caller, Support, teams};
 use crate::ir::*;
@@ -165,18 +165,21 @@ pub fn extend<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     vec![with_object(caller, args[0], args[1], |own, object| {
         enlist(own, object, args[1], args[3]);
         widen(own, object, args[1], args[2]);
-        each_node(own.root().pointer(FENCES), |fence| require_apart(fence, object, args[0]));
+        each_node(own.root().pointer(FENCES), |fence| require_apart(own, fence, object, args[0]));
     })]
 }
 
 /// Putting an object back must not undo the derivatives.
-fn require_apart(fence: Expr, object: Expr, base: Expr) {
+fn require_apart(own: Caller, fence: Expr, object: Expr, base: Expr) {
     const MESSAGE: &str = "ferrozyme: a time loop needs checkpoints, but a shadow is interleaved with its state. Give \
                            the shadow an array of its own\n";
     let ((start, bytes), [primal, shadow]) = (range(object), [PRIMAL, SHADOW].map(|it| fence.at(it).load(Type::Ptr)));
     let distance = address(shadow) - address(primal);
     let meets_own = base.equals(primal) & distance.max(-distance).less(bytes);
-    (meets_own | start.less(shadow) & shadow.less(start.at(bytes))).then(|| base.builder.stop(MESSAGE, &[]));
+    (meets_own | start.less(shadow) & shadow.less(start.at(bytes))).then(|| {
+        own.arena.at(IS_UNFIT).store(bytes.like(1));
+        (!own.arena.at(IS_OPTIONAL).load(Type::BOOL)).then(|| base.builder.stop(MESSAGE, &[]));
+    });
 }
 
 fn widen<'a>(own: Caller<'a>, object: Expr<'a>, start: Expr<'a>, end: Expr<'a>) {
@@ -196,10 +199,13 @@ fn widen<'a>(own: Caller<'a>, object: Expr<'a>, start: Expr<'a>, end: Expr<'a>) 
 pub fn save<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let b = own.arena.builder;
     let needed = fold_objects(own, b.expr(b.index(HEADER_BYTES)), |object, sum| sum + range(object).1 + PART_BYTES);
+    // The arena's pages need no faults in the next call, but cannot be given back to keep a budget.
+    let is_pooled = own.arena.at(IS_OPTIONAL).load(Type::BOOL);
     let create = || {
         // A state that grows a little with each step still fits next time.
         let capacity = needed + needed / 32;
-        let snapshot = b.expr(b.allocate(Storage::Heap(Heap::Malloc), capacity.value));
+        let from_heap = || vec![b.allocate(Storage::Heap(Heap::Malloc), capacity.value)];
+        let snapshot = b.expr(b.either(is_pooled.value, || vec![own.root().allocate(capacity).value], from_heap)[0]);
         require_memory(snapshot, capacity.value);
         snapshot.at(CAPACITY).store(capacity);
         vec![snapshot.value]
@@ -207,7 +213,7 @@ pub fn save<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let reuse = || {
         let spare = arena::pop(own.arena.at(SPARE));
         let replace = || {
-            arena::free(spare);
+            (!is_pooled).then(|| arena::free(spare));
             create()
         };
         b.either(spare.at(CAPACITY).load(Type::INDEX).less(needed).value, replace, || vec![spare.value])

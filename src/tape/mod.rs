@@ -10,10 +10,13 @@ mod cut;
 mod independence;
 mod journal;
 mod layout;
+mod light;
 mod plan;
 mod record;
 mod remarks;
+mod repeater;
 mod replay;
+mod roundings;
 mod scratch;
 mod steps;
 mod survey;
@@ -29,7 +32,7 @@ use layout::{Scope, Table};
 use plan::Plan;
 pub use remarks::Remark;
 pub use replay::Replay;
-use steps::Step;
+use steps::Steps;
 use survey::Survey;
 use time_loops::TimeLoop;
 
@@ -68,7 +71,7 @@ pub struct Tape<'a> {
     tabled: Map<u32, Vec<Value>>,
     time_loops: Vec<TimeLoop>,
     /// By the position of its time loop.
-    steps: Map<u32, Step>,
+    steps: Map<u32, Steps>,
 }
 
 impl<'a> Tape<'a> {

@@ -2,7 +2,7 @@
 
 use super::layout::{Record, Scope, Table};
 use super::plan::is_transient;
-use super::steps::{self, Repeater};
+use super::repeater::Repeater;
 use super::{Replay, Tape};
 use crate::ir::*;
 use crate::runtime::pack;
@@ -11,12 +11,12 @@ impl Tape<'_> {
     /// Emits the forward sweep of a function, and returns its primal results and its record. `takes` may emit a loop in
     /// its own way, and says whether it did.
     pub fn record(&self, b: &Builder, func: Func, body: &Region, takes: &dyn Fn(&Stmt) -> bool) -> (Vec<Value>, Value) {
-        Recorder { tape: self, b, takes, repeater: None }.body(func, body)
+        Recorder { takes, ..Recorder::new(self, b) }.body(func, body)
     }
 
     /// The forward sweep as a function. It returns its record last, if it `keeps_frame`.
     pub fn first_sweep(&self, b: &Builder, func: Func, body: &Region, keeps_frame: bool) -> Region {
-        Recorder { tape: self, b, takes: &|_| false, repeater: None }.function(func, body, keeps_frame)
+        Recorder::new(self, b).function(func, body, keeps_frame)
     }
 
     /// Emits one iteration of an outermost loop, for a reverse that follows at once. Returns its primal yields.
@@ -24,10 +24,7 @@ impl Tape<'_> {
         let scope = &self.loops[&stmt.position];
         let base = b.at_level(0, || b.allocate(Storage::Stack, b.index(scope.bytes)));
         let record = Record { scope, base, iteration: None };
-        (
-            Recorder { tape: self, b, takes: &|_| false, repeater: None }.region(&stmt.regions[0], record),
-            self.replay_at_once(b, stmt, record),
-        )
+        (Recorder::new(self, b).region(&stmt.regions[0], record), self.replay_at_once(b, stmt, record))
     }
 }
 
@@ -37,9 +34,14 @@ pub(super) struct Recorder<'a> {
     pub takes: &'a dyn Fn(&Stmt) -> bool,
     /// For the code of a step that can run again.
     pub repeater: Option<&'a Repeater<'a>>,
+    pub is_taping: bool,
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    pub fn new(tape: &'a Tape, b: &'a Builder) -> Self {
+        Recorder { tape, b, takes: &|_| false, repeater: None, is_taping: true }
+    }
+
     pub fn function(&self, func: Func, body: &Region, keeps_frame: bool) -> Region {
         self.b.region(Nest::Branch, self.primal(&body.params), || {
             let (results, frame) = self.body(func, body);
@@ -50,19 +52,19 @@ impl Recorder<'_> {
     fn body(&self, func: Func, body: &Region) -> (Vec<Value>, Value) {
         let (b, scope) = (self.b, &self.tape.frames[func]);
         let base = match func {
-            _ if scope.bytes == 0 => b.zero(Type::Ptr),
+            _ if scope.bytes == 0 || !self.is_taping => b.zero(Type::Ptr),
             Program::ROOT if !self.tape.options.is_split => b.allocate(Storage::Stack, b.index(scope.bytes)),
             _ => b.allocate(Storage::Arena, b.index(scope.bytes)),
         };
         (self.region(body, Record { scope, base, iteration: None }), base)
     }
 
-    fn primal(&self, values: &[Value]) -> Vec<Value> {
+    pub fn primal(&self, values: &[Value]) -> Vec<Value> {
         values.iter().copied().filter(|&value| !self.b.is_linear(value)).collect()
     }
 
-    fn save(&self, record: Record, values: &[Value]) {
-        for &value in values {
+    pub fn save(&self, record: Record, values: &[Value]) {
+        for &value in values.iter().filter(|_| self.is_taping) {
             match self.tape.tables.get(&value) {
                 Some(table) => table.slot(self.b, table.base, self.b.ty(value), self.axes(table)).write(self.b, value),
                 None => record.write(self.b, value, value),
@@ -77,7 +79,7 @@ impl Recorder<'_> {
 
     fn make_tables(&self, position: u32, record: Record) {
         let b = self.b;
-        for &value in self.tape.tabled.get(&position).into_iter().flatten() {
+        for &value in self.tape.tabled.get(&position).filter(|_| self.is_taping).into_iter().flatten() {
             let table = &self.tape.tables[&value];
             let bytes = self.axes(table).fold(b.expr(b.index(b.ty(value).bytes())), |bytes, (_, trips)| bytes * trips);
             let guards = table.shape.guards.iter().map(|&(condition, side)| b.expr(condition).equals(b.bool(side)));
@@ -100,7 +102,7 @@ impl Recorder<'_> {
     }
 
     fn stmt(&self, stmt: &Stmt, record: Record) {
-        let (b, entry) = (self.b, self.tape.entries.get(&stmt.position).copied());
+        let (b, entry) = (self.b, self.tape.entries.get(&stmt.position).copied().filter(|_| self.is_taping));
         let mut copy = Stmt { args: self.primal(&stmt.args), results: self.primal(&stmt.results), ..stmt.shell() };
         self.repeater.inspect(|repeater| repeater.announce(b, stmt));
         match stmt.op {
@@ -108,6 +110,12 @@ impl Recorder<'_> {
             Op::For | Op::While => {
                 self.make_tables(stmt.position, record);
                 if (self.takes)(stmt) {
+                    return self.save(record, &stmt.results);
+                }
+                if let Some(time_loop) = self.tape.time_loop_at(stmt.position) {
+                    let keys = [self.tape.entries[&stmt.position], time_loop.checkpoints];
+                    let found = self.tape.steps[&stmt.position].start(b, &copy);
+                    keys.into_iter().zip(found).for_each(|(key, value)| record.write(b, key, value));
                     return self.save(record, &stmt.results);
                 }
                 self.repetition(&stmt.regions[0], &mut copy, entry);
@@ -140,13 +148,12 @@ impl Recorder<'_> {
             }
             _ => {}
         }
-        let checkpoints = self.tape.time_loop_at(stmt.position).map(|it| it.checkpoints);
         match self.repeater {
             Some(repeater) => repeater.push(b, stmt, copy),
             None => b.push(copy),
         }
         self.save(record, &stmt.results);
-        self.save(record, &Vec::from_iter(entry.into_iter().chain(checkpoints)));
+        self.save(record, entry.as_slice());
     }
 
     /// Copies the runs of a snapshot to the arena. To an outer hook equal numbers are not the same, so none are shared.
@@ -164,39 +171,23 @@ impl Recorder<'_> {
     }
 
     fn is_kept(&self, pointer: Value, class: Class) -> bool {
-        self.tape.shadows.contains(&pointer) || self.tape.plan.kept.contains(&class)
+        let is_needed = self.is_taping || !self.repeater.is_some_and(|it| it.is_temporary(class));
+        is_needed && (self.tape.shadows.contains(&pointer) || self.tape.plan.kept.contains(&class))
     }
 
     /// Gives `copy` its body, and defines `entry` as the pointer to the loop's records, or to the last of them.
     fn repetition(&self, body: &Region, copy: &mut Stmt, entry: Option<Value>) {
         let (b, no_records) = (self.b, Scope::default());
-        let scope = self.tape.loops.get(&copy.position).unwrap_or(&no_records);
+        let scope = self.tape.loops.get(&copy.position).filter(|_| self.is_taping).unwrap_or(&no_records);
         let mut params = self.primal(&body.params);
         let region = if let Some(link) = scope.link {
             params.push(link);
             copy.args.push(b.zero(Type::Ptr));
             copy.results.extend(entry);
-            let taped = || {
+            b.region(Nest::Loop, params, || {
                 let record = Record { scope, base: b.allocate(Storage::Arena, b.index(scope.bytes)), iteration: None };
                 self.save(record, &[link]);
                 [self.region(body, record), vec![record.base]].concat()
-            };
-            let Some(time_loop) = self.tape.time_loop_at(copy.position) else {
-                return copy.regions.push(b.region(Nest::Loop, params, taped));
-            };
-            let (checkpoints, step) = (b.fresh(Type::Ptr), &self.tape.steps[&copy.position]);
-            copy.args.push(b.zero(Type::Ptr));
-            copy.results.push(time_loop.checkpoints);
-            b.region(Nest::Loop, [&params[..], &[checkpoints]].concat(), || {
-                let untaped = || {
-                    let mut next = step.advance(b, checkpoints, &self.primal(&body.params), link);
-                    next.insert(next.len() - 1, link);
-                    next
-                };
-                let is_full = steps::emit(b, Checkpoint::IsFull, &[], &[Type::BOOL])[0];
-                let mut next = b.either(is_full, untaped, || [taped(), vec![checkpoints]].concat());
-                next[0] = if copy.op == Op::For { b.bool(true) } else { next[0] };
-                next
             })
         } else {
             let (counter, trips) = (params[0], copy.args[0]);

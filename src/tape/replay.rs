@@ -162,8 +162,7 @@ impl Replay<'_> {
         record.and_then(|record| Some(record.read(b, record.scope.link?)))
     }
 
-    pub fn leave_loop(&mut self, pending: &PendingLoop) {
-        pending.checkpoints.inspect(|_| _ = steps::emit(self.b, Checkpoint::Finish, &[], &[]));
+    pub fn leave_loop(&mut self) {
         self.open.pop();
     }
 

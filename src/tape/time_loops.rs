@@ -1,12 +1,14 @@
 //! Finds the time loops, whose steps can be run again from snapshots if their tape would pass the budget.
 
 use super::Tape;
+use super::roundings::Roundings;
 use super::survey::{Site, Survey};
 use crate::analysis::hull::hulls;
 use crate::analysis::places::Places;
 use crate::ir::*;
 use crate::library::KnownEffects;
 use crate::library::blas::{Kind, Role, Variant};
+use crate::runtime::frame::Pay;
 
 /// The step of each is compiled a second time.
 const MOST_TIME_LOOPS: usize = 4;
@@ -25,6 +27,9 @@ pub struct TimeLoop {
     pub spoiled_arrays: Vec<Class>,
     /// The key, in the record around the loop, of the checkpoints if there came to be any.
     pub checkpoints: Value,
+    pub pays: Pay,
+    /// How its two copies round alike, if one runs the steps first and the other tapes them.
+    pub roundings: Option<Roundings>,
 }
 
 impl Tape<'_> {
@@ -105,6 +110,8 @@ impl Tape<'_> {
             spoiled_arrays,
             stale,
             checkpoints,
+            pays: Pay::Never,
+            roundings: None,
         })
     }
 
@@ -120,7 +127,7 @@ impl Tape<'_> {
     }
 }
 
-/// Whether a loop has others in it and goes over the same memory again and again. Otherwise its tape is no larger than
+/// Whether a loop goes over the same memory again and again. Otherwise its tape is no larger than
 /// its data, as in a sweep over a grid or the product of a matrix and a vector.
 fn advances_state(program: &Program, survey: &Survey, site: &Site) -> bool {
     let values = &program.values;
@@ -132,7 +139,7 @@ fn advances_state(program: &Program, survey: &Survey, site: &Site) -> bool {
     };
     match inner[..] {
         _ if survey.inside(site).any(|it| blas(program, it).is_some()) => true,
-        [] => false,
+        [] => is_long_recurrence(values, survey, site),
         _ if site.stmt.op == Op::While || inner.iter().any(|it| it.callee().is_some()) => true,
         [_] if is_moving(Op::Load).contains(&true) => false,
         _ => {
@@ -140,6 +147,27 @@ fn advances_state(program: &Program, survey: &Survey, site: &Site) -> bool {
                 || site.stmt.args.len() > 1 && is_moving(Op::Store).is_empty()
         }
     }
+}
+
+/// Whether a loop does much work on scalars that it carries along, as in the solver of a few differential equations.
+fn is_long_recurrence(values: &Values, survey: &Survey, site: &Site) -> bool {
+    /// A shorter step would notice that its records are chained.
+    const FEWEST_OPERATIONS: usize = 6;
+    let body = &site.stmt.regions[0];
+    let is_primal_float = |value: &&Value| values.ty(**value).is_float() && !values.is_linear(**value);
+    let mut state: Set<Value> = body.params.iter().filter(is_primal_float).copied().collect();
+    let (defined, mut polys, mut operations) = (body.definitions(), Polys::new(values), 0);
+    for stmt in survey.inside(site).filter(|it| !it.is_linear(values)) {
+        let is_rewritten = |place| survey.is_written(site.func, place, site.stmt.position, site.end);
+        let reads_state = stmt.op == Op::Load
+            && stmt.place().is_some_and(is_rewritten)
+            && polys.of(stmt.args[0]).unknowns().all(|it| !defined.contains(&it));
+        if reads_state || stmt.args.iter().any(|arg| state.contains(arg)) {
+            state.extend(&stmt.results);
+            operations += usize::from(matches!(stmt.op, Op::Float(FloatOp::Mul | FloatOp::Div) | Op::Math(_)));
+        }
+    }
+    operations >= FEWEST_OPERATIONS
 }
 
 /// The routine of BLAS or LAPACK that `stmt` calls, if it has a rule. A step runs such a call again.

@@ -1,0 +1,102 @@
+//! Finds the time loops whose steps are light: running one again costs less than moving its tape through main memory.
+
+use super::Tape;
+use super::roundings::Roundings;
+use super::survey::Site;
+use super::time_loops::{TimeLoop, blas};
+use crate::ir::*;
+use crate::loops;
+use crate::runtime::frame::Pay;
+
+/// A loop of unknown length is taken to be long, so that work in a deeper loop than the tape's rules a step out.
+const TRIPS: f64 = 256.0;
+/// Work is counted in scalar additions.
+const MOST_WORK_PER_BYTE: f64 = 2.0;
+const LANES: f64 = 3.0;
+
+impl Tape<'_> {
+    pub(super) fn find_light_loops(&mut self, program: &Program) {
+        if self.options.stores_everything {
+            return;
+        }
+        for index in 0..self.time_loops.len() {
+            let time_loop = &self.time_loops[index];
+            let range = time_loop.position..=self.survey.site(time_loop.position).end;
+            let is_inside =
+                |site: &&Site| range.contains(&site.stmt.position) || time_loop.callees.contains(&site.func);
+            let step: Vec<&Site> = self.survey.sites.iter().filter(is_inside).collect();
+            if step.iter().all(|site| self.can_round_alike(program, site))
+                && self.is_light(&program.values, time_loop, &step)
+            {
+                let has_gaps = step.iter().any(|site| self.leaves_gaps(&program.values, time_loop, site.stmt));
+                let pays = if has_gaps { Pay::WithoutThreads } else { Pay::Always };
+                let roundings = Roundings::of(&program.values, &self.survey, &step);
+                (self.time_loops[index].pays, self.time_loops[index].roundings) = (pays, Some(roundings));
+            }
+        }
+    }
+
+    /// Threads and libraries have their own order, and so has a sum that may be reassociated.
+    fn can_round_alike(&self, program: &Program, site: &Site) -> bool {
+        let stmt = site.stmt;
+        let is_carried = |at: &u32| self.survey.site(*at).stmt.regions[0].yields.contains(&stmt.results[0]);
+        let is_loose =
+            matches!(stmt.op, Op::Float(_)) && stmt.fast.may_reassociate() && !stmt.is_linear(&program.values);
+        !(is_loose && site.loops.last().is_some_and(is_carried))
+            && !self.survey.concurrent.contains(&site.func)
+            && !matches!(stmt.op, Op::Runtime(Routine::Team(_)))
+            && blas(program, stmt).is_none()
+    }
+
+    fn is_light(&self, values: &Values, time_loop: &TimeLoop, step: &[&Site]) -> bool {
+        let trips = |at: u32| {
+            let stmt = self.survey.site(at).stmt;
+            values.as_index(stmt.args[0]).filter(|_| at != time_loop.position).map_or(TRIPS, |trips| trips as f64)
+        };
+        let calls = |func: Func| TRIPS.powi(self.survey.depths[func] as i32);
+        let runs = |site: &Site| calls(site.func) * site.loops.iter().map(|&at| trips(at)).product::<f64>();
+        let vectorised: Set<u32> =
+            step.iter().filter(|it| loops::will_vectorise(values, it.stmt)).map(|it| it.stmt.position).collect();
+        let work = |site: &&Site| {
+            let lanes = if site.loops.last().is_some_and(|at| vectorised.contains(at)) { LANES } else { 1.0 };
+            cost(values, site.stmt) * runs(site) / lanes
+        };
+        let records = |site: &&Site| {
+            let own = self.loops.get(&site.stmt.position).map_or(0.0, |it| it.bytes as f64 * trips(site.stmt.position));
+            (own + site.stmt.callee().map_or(0.0, |callee| self.frames[callee].bytes as f64)) * runs(site)
+        };
+        step.iter().map(work).sum::<f64>() < MOST_WORK_PER_BYTE * step.iter().map(records).sum::<f64>()
+    }
+
+    /// Whether `stmt` can add more than a lone scalar of the caller's memory to the state.
+    fn leaves_gaps(&self, values: &Values, time_loop: &TimeLoop, stmt: &Stmt) -> bool {
+        let is_state = stmt.op.writes() && !stmt.is_linear(values) || time_loop.spoiled.contains(&stmt.position);
+        let is_lone = matches!(stmt.op, Op::Load | Op::Store)
+            && !self.survey.definitions.contains_key(&stmt.args[0])
+            && !values.is_constant(stmt.args[0]);
+        let is_shared = |&pointer: &Value| match self.memory.class(pointer) {
+            Some(class) => !self.memory.is_private(class),
+            None => !self.memory.is_private(stmt.class),
+        };
+        let pointers = match stmt.op {
+            Op::Fill if self.shadows.contains(&stmt.args[0]) => &[][..],
+            Op::Load | Op::Store | Op::Fill | Op::FillPlain => &stmt.args[..1],
+            Op::Copy | Op::CopyPlain => &stmt.args[..2],
+            _ => &[],
+        };
+        is_state && !is_lone && pointers.iter().any(is_shared)
+    }
+}
+
+fn cost(values: &Values, stmt: &Stmt) -> f64 {
+    match stmt.op {
+        _ if stmt.is_linear(values) => 0.0,
+        Op::Math(math) if !math.is_cheap() => 40.0,
+        Op::Float(FloatOp::Div) => 6.0,
+        Op::Math(math) if math.name() == "sqrt" => 6.0,
+        Op::Opaque(_) => 40.0,
+        Op::Float(FloatOp::Neg) => 0.0,
+        Op::Float(_) | Op::Math(_) | Op::Load | Op::Store | Op::If => 1.0,
+        _ => 0.0,
+    }
+}
