@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
-use ferrozyme_tree::{CommandExt, Language, Tool, Tree};
+use ferrozyme_tree::{CommandExt, Host, Language, Tool, Tree};
 
 use crate::tools;
 
@@ -19,7 +19,7 @@ const SIGNS_OF_A_WRONG_LINKER: [&str; 3] = ["-fuse-ld=lld", "LLDEnzyme", "Produc
 
 pub struct Compiler<'a> {
     tree: &'a Tree,
-    language: Language,
+    pub language: Language,
     program: PathBuf,
 }
 
@@ -36,6 +36,16 @@ impl<'a> Compiler<'a> {
         command
     }
 
+    /// Whether the compiler knows `flag`, which may have a value.
+    pub fn takes(&self, flag: &[OsString]) -> bool {
+        let language = match self.language {
+            Language::Fortran => "f95",
+            Language::C => "c",
+            Language::Cxx => "c++",
+        };
+        Command::new(&self.program).args(flag).args(["-E", "-x", language, "-"]).read().is_ok()
+    }
+
     /// Does what the compiler would with `args`.
     pub fn stand_in(&self, args: &[OsString]) -> Result<ExitCode> {
         let has = |flag: &str| args.iter().any(|arg| arg == flag);
@@ -49,9 +59,11 @@ impl<'a> Compiler<'a> {
 
     /// An object compiled without our -flto needs an executable stack if it passes an internal procedure. The usual
     /// linker sees to that, but lld must be told, and no other program should get one.
-    pub fn link(&self, args: &[impl AsRef<OsStr>]) -> Result<ExitStatus> {
+    pub fn link(&self, args: &[OsString]) -> Result<ExitStatus> {
         let attempt = |more: &[&str]| {
-            self.command().args(more).args(args).stdin(Stdio::inherit()).stdout(Stdio::inherit()).capture()
+            let mut command = self.command();
+            command.args(self.options_for_linker(args)).args(more).args(args);
+            command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).capture()
         };
         let mut output = attempt(&[])?;
         if fails_with(&output, "-z execstack") {
@@ -62,6 +74,24 @@ impl<'a> Compiler<'a> {
         io::stderr().write_all(&output.stderr)?;
         Ok(output.status)
     }
+
+    /// Derivatives are made in the linker, which gets no `-mllvm` flag from the compiler. It knows our options only once
+    /// it has loaded the plugin, and the configuration file's flag for that comes after the user's.
+    fn options_for_linker(&self, args: &[OsString]) -> Vec<OsString> {
+        let is_ours = |arg: &OsString| arg.to_str().is_some_and(|it| it.starts_with('-') && it.contains("-enzyme-"));
+        if !args.iter().any(is_ours) {
+            return Vec::new();
+        }
+        let load = OsString::from_iter([OsStr::new("-load="), self.tree.plugin(Host::Lld).as_os_str()]);
+        let options = args.windows(2).filter(|pair| pair[0] == "-mllvm" && is_ours(&pair[1])).map(|it| it[1].clone());
+        let words = [load].into_iter().chain(options).flat_map(|option| ["-mllvm".into(), option]);
+        for_linker(words).chain(["-Qunused-arguments".into()]).collect()
+    }
+}
+
+/// Unlike `-Wl,`, this lets a word hold a comma.
+pub fn for_linker(words: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    words.into_iter().flat_map(|word| ["-Xlinker".into(), word])
 }
 
 pub fn fails_with(output: &Output, text: &str) -> bool {

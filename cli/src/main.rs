@@ -3,6 +3,7 @@
 mod compiler;
 mod config;
 mod home;
+mod program;
 mod run;
 mod tools;
 

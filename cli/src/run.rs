@@ -1,38 +1,30 @@
 //! `ferrozyme run`: builds a program in a temporary folder, and becomes it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt as _;
-use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::path::{self, Path};
+use std::process::{Command, ExitCode, ExitStatus};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use ferrozyme_tree::{CommandExt, Language, Tree};
 
-use crate::compiler::{Compiler, STOPS_EARLY, exit_code, fails_with};
+use crate::compiler::{Compiler, exit_code, fails_with, for_linker};
+use crate::program::Program;
 
 /// The user's flags come later, and win. Line tables let an error say where it is.
 const DEFAULTS: [&str; 3] = ["-O2", "-gline-tables-only", "-Qunused-arguments"];
-/// The flags whose value is the next argument.
-const TAKE_A_VALUE: [&str; 12] =
-    ["-I", "-L", "-l", "-D", "-U", "-include", "-isystem", "-mllvm", "-Xflang", "-Xclang", "-Xlinker", "-z"];
 
 pub fn run(tree: &Tree, args: &[OsString]) -> Result<ExitCode> {
     let mut halves = args.splitn(2, |arg| arg == "--");
     let program = Program::read(halves.next().unwrap_or_default())?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let Some(objects) = program.compile(tree, folder.path())? else { return Ok(ExitCode::FAILURE) };
-
+    let build = Build::new(tree, &program, folder.path())?;
+    let Some(objects) = build.compile()? else { return Ok(ExitCode::FAILURE) };
     let executable = folder.path().join("program");
-    let has = |language| program.sources.iter().any(|&(_, it)| it == language);
-    let linker = [Language::Fortran, Language::Cxx].into_iter().find(|&it| has(it)).unwrap_or(Language::C);
-    let mut link = [objects, program.libraries.clone(), program.flags_for(linker)].concat();
-    link.extend((has(Language::Cxx) && linker != Language::Cxx).then(|| "-lstdc++".into()));
-    link.extend(["-lm".into(), "-o".into(), executable.clone().into()]);
-    let status = Compiler::find(tree, linker)?.link(&link)?;
+    let status = build.link(objects, &executable)?;
     if !status.success() {
         return Ok(exit_code(status));
     }
@@ -45,75 +37,42 @@ pub fn run(tree: &Tree, args: &[OsString]) -> Result<ExitCode> {
     Err(command.exec()).context("cannot start the program. Set TMPDIR to a folder whose files may be run")
 }
 
-#[derive(Default)]
-struct Program {
-    sources: Vec<(PathBuf, Language)>,
-    /// And objects.
-    libraries: Vec<OsString>,
-    flags: Vec<OsString>,
+struct Build<'a> {
+    program: &'a Program,
+    /// One for each of the program's languages, with its flags. The first links.
+    compilers: Vec<(Compiler<'a>, Vec<OsString>)>,
+    folder: &'a Path,
 }
 
-impl Program {
-    fn read(args: &[OsString]) -> Result<Self> {
-        let (mut program, mut args) = (Self::default(), args.iter());
-        while let Some(arg) = args.next() {
-            let (path, text) = (Path::new(arg), arg.to_string_lossy());
-            if STOPS_EARLY.contains(&&*text) || text == "-o" {
-                bail!("`run` keeps no files, so it has no {text}. Use `ferrozyme flang` or `ferrozyme clang`");
-            }
-            if text.starts_with('-') {
-                let mut value = || args.next().with_context(|| format!("{text} needs a value"));
-                let value = TAKE_A_VALUE.contains(&&*text).then(&mut value).transpose()?;
-                match arg.as_bytes().strip_prefix(b"-I").map(OsStr::from_bytes) {
-                    // flang runs in another folder.
-                    Some(joined) => {
-                        program.flags.extend(["-I".into(), path::absolute(value.map_or(joined, |it| it))?.into()])
-                    }
-                    None => program.flags.extend([arg].into_iter().chain(value).cloned()),
-                }
-                continue;
-            }
-            let metadata = path.metadata().with_context(|| format!("cannot read {text}"))?;
-            ensure!(!metadata.is_dir(), "{text} is a folder. Name the source files in it");
-            let is_library = [".o", ".a", ".so", ".bc"].iter().any(|end| text.ends_with(end)) || text.contains(".so.");
-            match Language::of(path) {
-                Some(language) => program.sources.push((path.into(), language)),
-                None if is_library => program.libraries.push(arg.clone()),
-                None => bail!(
-                    "{text} is not named like a source file, with .f90, .f, .c, .cpp or the like. \
-                     Arguments for the program go after --"
-                ),
+impl<'a> Build<'a> {
+    fn new(tree: &'a Tree, program: &'a Program, folder: &'a Path) -> Result<Self> {
+        // One file needs no link-time optimisation, and is quicker to build without.
+        let is_alone = program.sources.len() == 1 && program.library_folders.is_empty();
+        let defaults: Vec<_> = DEFAULTS.into_iter().chain(is_alone.then_some("-fno-lto")).map(OsString::from).collect();
+        let mut compilers = Vec::new();
+        for language in [Language::Fortran, Language::Cxx, Language::C].into_iter().filter(|&it| program.has(it)) {
+            compilers.push((Compiler::find(tree, language)?, defaults.clone()));
+        }
+        for flag in &program.flags {
+            let takers: Vec<bool> = compilers.iter().map(|(it, _)| compilers.len() == 1 || it.takes(flag)).collect();
+            // If none takes it, all get it, so that one says why.
+            for ((_, flags), _) in compilers.iter_mut().zip(&takers).filter(|(_, it)| **it || !takers.contains(&true)) {
+                flags.extend_from_slice(flag);
             }
         }
-        ensure!(!program.sources.is_empty(), "name a Fortran, C or C++ source file to run");
-        Ok(program)
-    }
-
-    fn flags_for(&self, language: Language) -> Vec<OsString> {
-        let suits = |flag: &&OsString| match flag.to_str().and_then(|flag| flag.strip_prefix("-std=")) {
-            Some(standard) if standard.starts_with('f') => language == Language::Fortran,
-            Some(standard) if standard.contains("++") => language == Language::Cxx,
-            Some(_) => language == Language::C,
-            None => true,
-        };
-        // One file needs no link-time optimisation, and is quicker to build without.
-        let is_alone = self.sources.len() == 1
-            && self.libraries.is_empty()
-            && !self.flags.iter().any(|it| it.as_bytes().starts_with(b"-L"));
-        let own = DEFAULTS.into_iter().chain(is_alone.then_some("-fno-lto")).map(OsString::from);
-        own.chain(self.flags.iter().filter(suits).cloned()).collect()
+        Ok(Self { program, compilers, folder })
     }
 
     /// The objects, or nothing if a compiler has reported an error.
     ///
     /// A file that lacks a module waits for the others. That finds an order without our reading any Fortran.
-    fn compile(&self, tree: &Tree, folder: &Path) -> Result<Option<Vec<OsString>>> {
-        let object = |index: usize| folder.join(format!("{index}.o"));
-        let mut pending: Vec<usize> = (0..self.sources.len()).collect();
+    fn compile(&self) -> Result<Option<Vec<OsString>>> {
+        let all = 0..self.program.sources.len();
+        let mut pending: Vec<usize> = all.clone().collect();
         while !pending.is_empty() {
             let (mut waiting, mut complaints) = (Vec::new(), Vec::new());
             for &index in &pending {
-                let output = self.compiler(tree, index, folder)?.arg("-c").arg("-o").arg(object(index)).capture()?;
+                let output = self.compilation(index)?.capture()?;
                 if fails_with(&output, "module file for") {
                     waiting.push(index);
                     complaints.extend(output.stderr);
@@ -130,18 +89,35 @@ impl Program {
             }
             pending = waiting;
         }
-        Ok(Some((0..self.sources.len()).map(|index| object(index).into()).collect()))
+        Ok(Some(all.map(|index| self.object(index)).collect()))
     }
 
-    fn compiler(&self, tree: &Tree, index: usize, folder: &Path) -> Result<Command> {
-        let (source, language) = &self.sources[index];
-        let mut command = Compiler::find(tree, *language)?.command();
-        command.args(self.flags_for(*language));
+    fn compilation(&self, index: usize) -> Result<Command> {
+        let (source, language) = &self.program.sources[index];
+        let (compiler, flags) = self.compilers.iter().find(|(it, _)| it.language == *language).expect("each has one");
+        let mut command = compiler.command();
+        command.args(flags).args(["-c", "-o"]).arg(self.object(index));
         // flang would write its modules where it runs, and prefer any stale ones there.
         match language {
-            Language::Fortran => command.current_dir(folder).arg(path::absolute(source)?),
+            Language::Fortran => command.current_dir(self.folder).arg(path::absolute(source)?),
             _ => command.arg(source),
         };
         Ok(command)
+    }
+
+    /// Named after its source, for the linker's messages.
+    fn object(&self, index: usize) -> OsString {
+        let name = self.program.sources[index].0.file_name().unwrap_or_default();
+        self.folder.join(format!("{index}-{}.o", name.display())).into()
+    }
+
+    fn link(&self, objects: Vec<OsString>, executable: &Path) -> Result<ExitStatus> {
+        let (linker, flags) = &self.compilers[0];
+        let mut args = [&objects[..], &self.program.libraries, flags].concat();
+        // The program must find its shared libraries where the linker did.
+        args.extend(self.program.library_folders.iter().flat_map(|it| for_linker(["-rpath".into(), it.into()])));
+        args.extend((self.program.has(Language::Cxx) && linker.language != Language::Cxx).then(|| "-lstdc++".into()));
+        args.extend(["-lm".into(), "-o".into(), executable.into()]);
+        linker.link(&args)
     }
 }

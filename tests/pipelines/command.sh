@@ -49,7 +49,7 @@ int main(int count, char **args) {
   return count;
 }
 END
-exits_with 3 ferrozyme run -std=c++20 -std=c11 -I headers main.cpp cube.c twice.f -D DIVISOR=2 -- 'a $b' -- <<<2 >output
+exits_with 3 ferrozyme run -std=c++20 -std=c11 -cpp -I headers main.cpp cube.c twice.f -D DIVISOR=2 -- 'a $b' -- <<<2 >output
 [ "$(cat output)" = '12a $b--' ]
 
 # As a compiler.
@@ -61,6 +61,14 @@ ferrozyme clang -Werror -x c - <hook.c
 exits_with 6 ./a.out
 ferrozyme clang -Werror -S hook.c
 lacks hook.s '__enzyme_autodiff'
+
+# Our options reach the linker in either spelling, and a program finds its shared library.
+ferrozyme clang hook.c -mllvm -enzyme-print 2>printed
+has printed '^; derivative'
+ferrozyme clang -shared -fPIC -Dmain=slope hook.c -o libhook.so -Wl,-mllvm,-enzyme-print 2>printed
+has printed '^; derivative'
+echo 'int slope(void); int main() { return slope(); }' >caller.c
+exits_with 6 ferrozyme run caller.c libhook.so
 
 # An internal procedure is passed on a stack that is executable only if an object needs that.
 cat >passes.f90 <<'END'
