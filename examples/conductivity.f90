@@ -100,7 +100,7 @@ contains
     call get_command_argument(1, name)
     open (newunit=file, file=name, status='replace')
     write (file, '(*(g0))') '<svg xmlns="http://www.w3.org/2000/svg" width="500" viewBox="0 0 ', 2*n + 2, ' ', n + 4, &
-      '" shape-rendering="crispEdges" font-family="sans-serif" font-size="2.2" text-anchor="middle">'
+      '" shape-rendering="crispEdges" font-family="sans-serif" font-size="1.9" text-anchor="middle">'
     call draw_field(file, 0, 'True conductivity', true_kappa)
     call draw_field(file, n + 2, 'Recovered from temperatures', kappa)
     write (file, '(a)') '</svg>'

@@ -8,7 +8,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::report::{Comparison, GRADIENT_COSTS, cell};
 
-const COLOURS: [RGBColor; 2] = [RGBColor(0xb7, 0x41, 0x0e), RGBColor(0xa8, 0xb0, 0xb8)];
+const TOOLS: [(&str, RGBColor); 2] = [("Ferrozyme", RGBColor(0xb7, 0x41, 0x0e)), ("Enzyme", RGBColor(0xa8, 0xb0, 0xb8))];
 const FONT: (&str, u32) = ("sans-serif", 15);
 
 pub fn draw(comparisons: &[Comparison], file: &Path) -> Result<()> {
@@ -17,20 +17,26 @@ pub fn draw(comparisons: &[Comparison], file: &Path) -> Result<()> {
     let end = 1.1 * costs.fold(1.0, f64::max);
     let text = |side| FONT.into_font().color(&BLACK).pos(Pos::new(side, VPos::Center));
 
-    let area = SVGBackend::new(file, (720, 80 + 34 * rows as u32)).into_drawing_area();
+    let area = SVGBackend::new(file, (720, 80 + 38 * rows as u32)).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
         .margin(15)
         .margin_left(120)
         .x_label_area_size(45)
         .build_cartesian_2d(0.0..end, rows as f64..0.0)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.disable_y_mesh().max_light_lines(0).label_style(FONT).x_desc("Time of a gradient, in primals").draw()?;
+    // Each bar has its figure, which a grid would cross.
+    chart
+        .configure_mesh()
+        .disable_mesh()
+        .label_style(FONT)
+        .x_label_formatter(&|cost| format!("{}", *cost as f32))
+        .x_desc("Time of a gradient, in runs of the primal (less is better)")
+        .draw()?;
     for (row, comparison) in comparisons.iter().enumerate() {
         let name = Text::new(comparison.kernel.clone(), (-8, 0), text(HPos::Right));
         chart.plotting_area().draw(&(EmptyElement::at((0.0, row as f64 + 0.5)) + name))?;
     }
-    for (tool, ((label, cost), colour)) in GRADIENT_COSTS.into_iter().zip(COLOURS).enumerate() {
+    for (tool, ((_, cost), (label, colour))) in GRADIENT_COSTS.into_iter().zip(TOOLS).enumerate() {
         let bars = comparisons.iter().enumerate().map(|(row, it)| (row as f64 + 0.3 + 0.4 * tool as f64, cost(it)));
         let bar =
             |(y, cost): (f64, Option<f64>)| Some(Rectangle::new([(0.0, y - 0.2), (cost?, y + 0.2)], colour.filled()));
