@@ -1,22 +1,9 @@
 ! The second shadow is shorter than its argument.
-module model
-  implicit none
-contains
-  subroutine scale(x, y)
-    real(8) :: x(:), y(:)
-    y = x*y
-  end subroutine
-end module
+include '../support/scale.inc'
 
 program main
   use model
   implicit none
-  interface
-    subroutine arrays__enzyme_autodiff(f, x, dx, y, dy)
-      external :: f
-      real(8) :: x(:), dx(:), y(:), dy(:)
-    end subroutine
-  end interface
   real(8) :: x(3) = 1, dx(3) = 0, y(3) = 2, dy(2) = 1
   call arrays__enzyme_autodiff(scale, x, dx, y, dy)
 end program
