@@ -10,5 +10,5 @@ mod toolchain;
 pub use assemble::{assemble, replace};
 pub use language::Language;
 pub use layout::{Host, Tree};
-pub use process::{CommandExt, describe, has_crashed, with_timeout};
+pub use process::{CommandExt, describe};
 pub use toolchain::{DEFAULT_LLVM_MAJOR, Tool, Toolchain, build_packages};

@@ -4,7 +4,6 @@
 
 mod builder;
 mod chart;
-mod libraries;
 mod measurement;
 mod peer;
 mod report;
@@ -80,18 +79,16 @@ pub fn bench(project: &Project, options: &Options) -> Result<()> {
         Table::Lto => side_tables::lto(&kernels, &builder, options),
         Table::Twins => side_tables::twins(&kernels, &builder, options),
         Table::Lanes => side_tables::lanes(&kernels, &builder, options),
-        Table::Blas => libraries::blas(&builder, options),
-        Table::Tiny => side_tables::tiny(&programs_in("tiny", project, options)?, &builder, options),
-        Table::Threads => side_tables::threads(&programs_in("threads", project, options)?, &builder, options),
-        Table::Checkpoints => {
-            side_tables::checkpoints(&programs_in("checkpoints", project, options)?, &builder, options)
-        }
+        Table::Tiny => side_tables::tiny(&builder, options),
+        Table::Blas => side_tables::blas(&builder, options),
+        Table::Threads => side_tables::threads(&builder, options),
+        Table::Checkpoints => side_tables::checkpoints(&builder, options),
     })
 }
 
 fn chosen_kernels(project: &Project, options: &Options) -> Result<Vec<Source>> {
     let mut kernels = Vec::new();
-    for suite in SUITES.into_iter().filter(|suite| project.root.join("benches").join(suite).exists()) {
+    for suite in SUITES {
         kernels.extend(programs_in(suite, project, options)?);
     }
     let is_called = |kernel: &Source, name: &String| kernel.name() == *name || suite_of(kernel) == *name;

@@ -10,14 +10,14 @@ mod project;
 mod route;
 mod source;
 pub mod stress;
+mod watchdog;
 
 pub use dist_tree::DistTree;
-pub use ferrozyme_tree::{
-    CommandExt, DEFAULT_LLVM_MAJOR, Host, Language, Tool, Toolchain, describe, has_crashed, with_timeout,
-};
+pub use ferrozyme_tree::{CommandExt, DEFAULT_LLVM_MAJOR, Host, Language, Tool, Toolchain, describe};
 pub use guest::{ALL_COMPILERS, Guest};
 pub use mpi::{MPI_PACKAGES, mpiexec};
 pub use package::package;
 pub use project::{Project, files_under};
 pub use route::Build;
 pub use source::Source;
+pub use watchdog::{has_crashed, with_timeout};

@@ -40,9 +40,6 @@ fn lint_python(project: &Project) -> Result<()> {
     files.retain(|file| {
         file.extension().is_some_and(|extension| extension == "py") && !file.starts_with(&project.target)
     });
-    if files.is_empty() {
-        return Ok(());
-    }
     let python = setup::python(project, &PYTHON_PACKAGES)?;
     let linter = |args: &[&str]| {
         let mut linter = Command::new(&python);
@@ -53,8 +50,5 @@ fn lint_python(project: &Project) -> Result<()> {
     linter(&["ruff", "check", "--no-cache"]).args(&files).run()?;
 
     files.retain(|file| !file.starts_with(project.root.join("tests")));
-    if files.is_empty() {
-        return Ok(());
-    }
     linter(&["mypy", "--strict", "--cache-dir"]).arg(project.target.join("mypy")).args(&files).run()
 }

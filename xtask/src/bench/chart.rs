@@ -8,7 +8,8 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::report::{Comparison, GRADIENT_COSTS, cell};
 
-const TOOLS: [(&str, RGBColor); 2] = [("Ferrozyme", RGBColor(0xb7, 0x41, 0x0e)), ("Enzyme", RGBColor(0xa8, 0xb0, 0xb8))];
+const TOOLS: [(&str, RGBColor); 2] =
+    [("Ferrozyme", RGBColor(0xb7, 0x41, 0x0e)), ("Enzyme", RGBColor(0xa8, 0xb0, 0xb8))];
 const FONT: (&str, u32) = ("sans-serif", 15);
 
 pub fn draw(comparisons: &[Comparison], file: &Path) -> Result<()> {

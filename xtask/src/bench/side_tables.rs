@@ -9,6 +9,7 @@ use super::builder::Builder;
 use super::measurement::{Figures, Measurement};
 use super::report::{cell, geometric_mean};
 use super::{Options, programs_in};
+use crate::setup;
 
 pub fn lto(kernels: &[Source], builder: &Builder, options: &Options) -> Result<()> {
     print("Time with two files and -flto, over that with one file", ["gradient", "tangent", "primal"], kernels, |it| {
@@ -50,8 +51,9 @@ pub fn lanes(kernels: &[Source], builder: &Builder, options: &Options) -> Result
     })
 }
 
-pub fn tiny(programs: &[Source], builder: &Builder, options: &Options) -> Result<()> {
-    print("A tiny function's gradient", ["over hand", "hook, ns", "hand, ns"], programs, |program| {
+pub fn tiny(builder: &Builder, options: &Options) -> Result<()> {
+    let programs = programs_in("tiny", &builder.tree.project, options)?;
+    print("A tiny function's gradient", ["over hand", "hook, ns", "hand, ns"], &programs, |program| {
         let [figures] = Figures::of([&builder.build(program, &options.route, "")?.executable], options);
         let figures = figures?;
         let (hook, hand) = (figures.get("hook_s")? * 1e9, figures.get("hand_s")? * 1e9);
@@ -59,8 +61,18 @@ pub fn tiny(programs: &[Source], builder: &Builder, options: &Options) -> Result
     })
 }
 
-pub fn threads(programs: &[Source], builder: &Builder, options: &Options) -> Result<()> {
-    print("Speed-up on two threads", ["ratio", "gradient", "primal"], programs, |program| {
+pub fn blas(builder: &Builder, options: &Options) -> Result<()> {
+    setup::toolchain(&[setup::BLAS_PACKAGE])?;
+    let kernels = programs_in("blas", &builder.tree.project, options)?;
+    print("Calls of OpenBLAS on one thread, in primals", ["gradient", "tangent", "primal, ms"], &kernels, |kernel| {
+        let [times] = Measurement::of([&builder.build(kernel, &options.route, "")?.executable], options);
+        times.map(|it| [it.reverse_s / it.primal_s, it.forward_s / it.primal_s, it.primal_s * 1e3])
+    })
+}
+
+pub fn threads(builder: &Builder, options: &Options) -> Result<()> {
+    let programs = programs_in("threads", &builder.tree.project, options)?;
+    print("Speed-up on two threads", ["ratio", "gradient", "primal"], &programs, |program| {
         let [figures] = Figures::of([&builder.build(program, &options.route, "-threads")?.executable], options);
         let figures = figures?;
         let speed_up = |mode| anyhow::Ok(figures.get(&format!("{mode}_1_s"))? / figures.get(&format!("{mode}_2_s"))?);
@@ -69,15 +81,16 @@ pub fn threads(programs: &[Source], builder: &Builder, options: &Options) -> Res
     })
 }
 
-pub fn checkpoints(programs: &[Source], builder: &Builder, options: &Options) -> Result<()> {
-    print("A step's gradient in a long run under a budget", ["over short", "peak, MiB"], programs, |program| {
+pub fn checkpoints(builder: &Builder, options: &Options) -> Result<()> {
+    let programs = programs_in("checkpoints", &builder.tree.project, options)?;
+    print("A step's gradient in a long run under a budget", ["over short", "peak, MiB"], &programs, |program| {
         let [figures] = Figures::of([&builder.build(program, &options.route, "-long")?.executable], options);
         figures.and_then(|it| Ok([it.get("long_s")? / it.get("short_s")?, it.get("peak_kib")? / 1024.0]))
     })
 }
 
 /// A row for each program, and the geometric means. Prints nothing if there are no programs.
-pub fn print<const N: usize>(
+fn print<const N: usize>(
     title: &str,
     labels: [&str; N],
     programs: &[Source],
