@@ -84,14 +84,9 @@ impl<'a> Compiler<'a> {
         }
         let load = OsString::from_iter([OsStr::new("-load="), self.tree.plugin(Host::Lld).as_os_str()]);
         let options = args.windows(2).filter(|pair| pair[0] == "-mllvm" && is_ours(&pair[1])).map(|it| it[1].clone());
-        let words = [load].into_iter().chain(options).flat_map(|option| ["-mllvm".into(), option]);
-        for_linker(words).chain(["-Qunused-arguments".into()]).collect()
+        let flags = [load].into_iter().chain(options).map(|it| OsString::from_iter(["-Wl,-mllvm,".into(), it]));
+        flags.chain(["-Qunused-arguments".into()]).collect()
     }
-}
-
-/// Unlike `-Wl,`, this lets a word hold a comma.
-pub fn for_linker(words: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    words.into_iter().flat_map(|word| ["-Xlinker".into(), word])
 }
 
 pub fn fails_with(output: &Output, text: &str) -> bool {

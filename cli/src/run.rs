@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use anyhow::{Context, Result, bail};
 use ferrozyme_tree::{CommandExt, Language, Tree};
 
-use crate::compiler::{Compiler, exit_code, fails_with, for_linker};
+use crate::compiler::{Compiler, exit_code, fails_with};
 use crate::program::Program;
 
 /// The user's flags come later, and win. Line tables let an error say where it is.
@@ -115,7 +115,7 @@ impl<'a> Build<'a> {
         let (linker, flags) = &self.compilers[0];
         let mut args = [&objects[..], &self.program.libraries, flags].concat();
         // The program must find its shared libraries where the linker did.
-        args.extend(self.program.library_folders.iter().flat_map(|it| for_linker(["-rpath".into(), it.into()])));
+        args.extend(self.program.library_folders.iter().flat_map(|it| ["-rpath".into(), it.into()]));
         args.extend((self.program.has(Language::Cxx) && linker.language != Language::Cxx).then(|| "-lstdc++".into()));
         args.extend(["-lm".into(), "-o".into(), executable.into()]);
         linker.link(&args)
