@@ -5,7 +5,6 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
 use super::Interface;
-use super::classes::Content;
 use super::memory::Memory;
 use crate::error::{Fault, Problem};
 use crate::ir::*;
@@ -291,19 +290,23 @@ impl Tracer<'_> {
         }
     }
 
-    /// Whether a class is an array of floats that is indexed in smaller steps, as when it is copied byte by byte.
-    fn is_cut_up(&self, class: Class) -> bool {
-        let node = &self.memory.classes[class];
-        let is_cut = |field: &Content| field.float.is_some() && !field.is_mixed() && node.period < field.bytes;
-        let is_record = |&(_, shape): &(i64, Shape)| self.program.shapes[shape].runs.len() > 1;
-        node.period != 0 && node.fields.values().all(is_cut) && !node.shapes.iter().any(is_record)
+    /// Whether an integer that `access` moves is part of a float, rather than one of a union or of a work array.
+    fn is_piece(&self, access: &Stmt, class: Class) -> bool {
+        let is_moved = || {
+            let node = &self.memory.classes[class];
+            !self.memory.is_number(access.accessed())
+                && !node.has_record(&self.program.shapes)
+                && !node.fields.values().any(|field| field.is_mixed())
+        };
+        let whole = self.memory.float_around(access.args[0], self.program.values.ty(access.accessed()));
+        whole.is_some_and(|it| it.phase.map_or_else(is_moved, |phase| phase > 0))
     }
 
     fn content(&self, stmt: &Stmt) -> Option<Node> {
         let class = self.memory.class(stmt.args[0]).filter(|class| !self.inactive.contains(class))?;
         match self.program.values.ty(stmt.accessed()) {
             Type::Float(_) | Type::Lanes(..) => Some(Node::Floats(class)),
-            Type::Int(_) if self.is_cut_up(class) => Some(Node::Floats(class)),
+            Type::Int(_) if self.is_piece(stmt, class) => Some(Node::Floats(class)),
             Type::Int(_) => Some(Node::Bits(class)),
             Type::Ptr => None,
         }
@@ -328,6 +331,10 @@ impl Tracer<'_> {
             Op::Store if !self.program.values.is_constant(args[1]) => match self.content(stmt) {
                 Some(Node::Floats(class)) if self.overlapping.contains(&class) => {
                     self.edge(Node::Value(args[1]), Node::Overlap);
+                }
+                // A number that is made from the bits of floats may be read back as one.
+                Some(Node::Bits(class)) if memory.is_number(args[1]) && memory.holds_float(args[0]) => {
+                    [Node::Bits, Node::Floats].into_iter().for_each(|to| self.edge(Node::Value(args[1]), to(class)));
                 }
                 content => content.into_iter().for_each(|it| self.edge(Node::Value(args[1]), it)),
             },

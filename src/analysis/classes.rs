@@ -61,6 +61,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether a type with several kinds of scalar is declared anywhere in the class.
+    pub fn has_record(&self, layouts: &PrimaryMap<Shape, Layout>) -> bool {
+        self.shapes.iter().any(|&(_, shape)| layouts[shape].runs.len() > 1)
+    }
+
     /// Whether the class is known to be a plain integer, or an array of them.
     pub fn is_integral(&self) -> bool {
         self.shapes.len() <= 1 && self.fields.len() == 1 && self.fields.values().all(|it| it.is_int && !it.is_mixed())

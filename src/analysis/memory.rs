@@ -31,6 +31,13 @@ pub struct Memory {
     untyped_buffers: Vec<Value>,
 }
 
+/// A float that an integer is part of, and how many bytes into it that is, if that is fixed.
+#[derive(Clone, Copy)]
+pub struct Whole {
+    pub ty: Type,
+    pub phase: Option<i64>,
+}
+
 impl Memory {
     pub fn analyse(program: &Program, interface: &Interface) -> Memory {
         let mut returns = SecondaryMap::new();
@@ -87,6 +94,22 @@ impl Memory {
         self.fragments.contains(&load.results[0])
             && !self.is_number(load.results[0])
             && self.class(load.args[0]).is_some_and(has_floats)
+    }
+
+    pub fn holds_float(&self, pointer: Value) -> bool {
+        self.cell(pointer).is_some_and(|cell| self.classes.content(cell).float.is_some())
+    }
+
+    /// The float that an access of `ty` at `pointer` may take only part of.
+    pub fn float_around(&self, pointer: Value, ty: Type) -> Option<Whole> {
+        let cell = self.cell(pointer).filter(|_| ty.is_int() && ty.bytes() < 8)?;
+        let period = self.classes[cell.class].period;
+        (0..8).find_map(|phase| {
+            let field = self.classes.content(cell.plus(-phase));
+            let float = Type::Float(field.float.filter(|_| !field.has_other_float && field.pointee.is_none())?);
+            let is_around = ty.bytes() < float.bytes() && phase < float.bytes() && matches!(float.bytes(), 4 | 8);
+            is_around.then_some(Whole { ty: float, phase: (period % float.bytes() == 0).then_some(phase) })
+        })
     }
 
     /// Whether floats that the program never looks at may enter or leave `class`, with their derivatives.

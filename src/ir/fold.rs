@@ -268,6 +268,10 @@ fn unpack(b: &Builder, from: u32, ty: Type, value: Value) -> Option<Value> {
                 let parts = [again(from, args[0])?, again(from, args[1])?];
                 (0..2).find(|&side| is_zero(parts[side])).map(|side| parts[1 - side])
             }
+            IntOp::Or if constant.is_none() && ty == Type::DOUBLE => {
+                let halves = [0, 32].map(|at| b.pure(Op::Unpack(at), Type::Float(Precision::Single), &[value]));
+                rejoin(b, 0, ty, &halves)
+            }
             int if ty.bits() <= 64 && from < 128 => {
                 let (sign, number) = (1i128 << (ty.bits() - 1), || b.expr(again(from, args[0]).expect("some")));
                 let mask = (constant? >> from) & (2 * sign - 1);

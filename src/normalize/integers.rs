@@ -72,10 +72,11 @@ fn stepped_from(b: &Builder, stmt: &Stmt) -> Option<Value> {
 /// Whether only the run tells if the access moves a pointer or a float. It then moves both.
 fn is_untyped_word(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     let (memory, value) = (layouts.memory, stmt.accessed());
+    let is_integer = || memory.is_number(value) || layouts.declared_here(b, stmt.args[0], 0).is_some();
+    let is_both = memory.content(value).float.is_some() && memory.content(value).pointee.is_some();
     b.ty(value) == Type::INDEX
-        && !memory.is_number(value)
         && memory.cell(stmt.args[0]).is_some_and(|cell| is_union(memory, cell))
-        && layouts.declared_here(b, stmt.args[0], 0).is_none()
+        && (is_both || !is_integer())
 }
 
 fn is_union(memory: &Memory, cell: Cell) -> bool {

@@ -56,7 +56,15 @@ impl<'a> Layouts<'a> {
             (index.granule() % layout.bytes == 0).then(|| (layout, offset.rem_euclid(layout.bytes)))
         });
         let (layout, offset) = inside.chain(in_array).find(|(layout, offset)| (0..layout.bytes).contains(offset))?;
-        Some(layout.at(offset).unwrap_or(Type::BYTE))
+        let ty = layout.at(offset).unwrap_or(Type::BYTE);
+        // A union is declared as its first member.
+        let is_union = |cell: Cell| {
+            let classes = &self.memory.classes;
+            classes[cell.class].period % layout.bytes == 0
+                && !classes.is_linked(cell.class)
+                && classes.content(cell.plus(distance)).float == Some(Precision::Double)
+        };
+        (ty != Type::INDEX || !self.memory.cell(pointer).is_some_and(is_union)).then_some(ty)
     }
 
     /// Whether `stmt` is a declaration that later analyses can do without. They need those of allocatables, and of records

@@ -6,6 +6,7 @@ mod buffers;
 mod counted;
 mod integers;
 mod layouts;
+mod pieces;
 mod selects;
 
 use crate::analysis::Interface;
@@ -18,9 +19,10 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     count_loops(program);
     let memory = Memory::analyse(program, interface);
     let layouts = layouts::Layouts::new(program, &memory);
-    let mut twins = Default::default();
+    let (mut twins, mut pieces) = (Default::default(), pieces::Pieces::find(program, &layouts));
     program.rewrite(|b, stmt| {
         let is_replaced = blocks::expand(b, &layouts, &stmt)
+            || pieces.rewrite(b, &stmt)
             || integers::retype(b, &layouts, &stmt)
             || integers::move_union(b, &memory, &stmt, &mut twins)
             || blocks::settle_aliasing(b, &memory, &stmt);

@@ -2,6 +2,7 @@
 ! error: in `kernels::whole`, the bits
 ! error: in `kernels::halves`, the bits
 ! error: in `kernels::text`, the bits
+! error: in `kernels::packed`, the bits
 module kernels
   implicit none
 contains
@@ -24,6 +25,19 @@ contains
     bytes = transfer(x, bytes)
     x = transfer(bytes(9:)//bytes(:8), x)
   end subroutine
+
+  subroutine packed(x)
+    real(8) :: x(2)
+    type :: sample
+      integer :: count
+      real(8) :: value
+    end type
+    type(sample) :: taken
+    character, allocatable :: buffer(:)
+    buffer = transfer(sample(2, x(1)), buffer)
+    taken = transfer(buffer, taken)
+    x(2) = taken%value
+  end subroutine
 end module
 
 program main
@@ -34,5 +48,6 @@ program main
   call enzyme_fwddiff(whole, enzyme_dup, x, dx)
   call enzyme_autodiff(halves, enzyme_dup, x, dx)
   call enzyme_fwddiff(text, enzyme_dup, x, dx)
+  call enzyme_fwddiff(packed, enzyme_dup, x, dx)
   print *, dx
 end program

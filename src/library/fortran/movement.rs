@@ -190,9 +190,19 @@ pub fn eoshift<'a>(model: &'a Model<'a>) -> Results<'a> {
 
 pub fn transfer<'a>(model: &'a Model<'a>) -> Results<'a> {
     let (source, mold) = (model.descriptor(1)?, model.descriptor(2)?);
+    // Going through registers shows that the bits of a float are taken, which has no derivative.
     let recast = |source: Expr<'a>, from: Type, target: Expr<'a>, to: Type, bytes: Expr<'a>| {
-        let copy = |offset: Expr<'a>| target.at(offset).store(source.at(offset).load(from).cast(Cast::Bits, to));
-        model.each(&[bytes / to.bytes()], |at| copy(at[0] * to.bytes()));
+        let (b, unit) = (model.b, from.bytes().max(to.bytes()));
+        let offsets = |ty: Type| (0..unit).step_by(ty.bytes() as usize);
+        model.each(&[bytes / unit], |at| {
+            let parts: Vec<Value> = offsets(from).map(|it| source.at(at[0] * unit + it).load(from).value).collect();
+            let bits =
+                b.pure(Op::Pack, if from == to { to } else { Type::Int(from.bits() * parts.len() as u32) }, &parts);
+            for offset in offsets(to) {
+                target.at(at[0] * unit + offset).store(b.expr(b.pure(Op::Unpack(offset as u32 * 8), to, &[bits])));
+            }
+        });
+        bytes / unit * unit
     };
     mold.typed(|mold| {
         source.typed(|source| {
@@ -201,20 +211,15 @@ pub fn transfer<'a>(model: &'a Model<'a>) -> Results<'a> {
             let target = result(&mold, &Vec::from_iter(size));
             let shared = source.bytes().min(target.bytes());
             let packed = source.copied(Job::Move);
-            match (source.element.intrinsic(), mold.element.intrinsic()) {
-                (Some(from), Some(to)) if from.scalar() == to.scalar() => {
-                    recast(packed.base, from.scalar(), target.base, to.scalar(), shared);
+            let done = match [&source, &mold].map(|it| it.element.intrinsic().map(|it| it.scalar())) {
+                [Some(from), Some(to)] if from == to || from.bytes().max(to.bytes()) <= 8 => {
+                    recast(packed.base, from, target.base, to, shared)
                 }
-                // Going through integers shows that the bits of a float are taken, which has no derivative.
-                (Some(from), Some(to)) => {
-                    let bits = model.allocate(source.bytes().max(target.bytes()));
-                    let (from, to) = (from.scalar(), to.scalar());
-                    recast(packed.base, from, bits, Type::Int(from.bits()), source.bytes());
-                    recast(bits, Type::Int(to.bits()), target.base, to, target.bytes());
-                    model.free(bits);
-                }
-                _ => _ = model.b.emit(Op::Copy, &values(&[target.base, packed.base, shared]), &[]),
-            }
+                [None, Some(Type::BYTE)] => recast(packed.base, Type::DOUBLE, target.base, Type::BYTE, shared),
+                [Some(Type::BYTE), None] => recast(packed.base, Type::BYTE, target.base, Type::DOUBLE, shared),
+                _ => shared.like(0),
+            };
+            model.b.emit(Op::Copy, &values(&[target.base.at(done), packed.base.at(done), shared - done]), &[]);
             packed.free();
         });
     });
