@@ -35,14 +35,28 @@ pub fn cut_into_strips(program: &mut Program) {
         (!is_deep && program.values.as_index(stmt.args[0]).is_none_or(|trips| trips > length)).then_some(length)
     };
     let candidates = sums.into_iter().rev().filter_map(|stmt| Some((stmt, length(stmt)?))).take(MOST_CANDIDATES);
-    let fusible = candidates.filter(|(stmt, _)| seeds(program, stmt, &|_| true).is_some());
+    let fusible = candidates
+        .filter(|(stmt, _)| !updates_memory(&program.values, stmt) && seeds(program, stmt, &|_| true).is_some());
     let chosen: Map<u32, i64> = fusible.map(|(stmt, length)| (stmt.position, length)).collect();
     program.rewrite(|b, mut stmt| {
         let Some(&length) = chosen.get(&stmt.position) else { return b.push(stmt) };
         let body = stmt.regions.remove(0);
         let ends = loops::in_strips(b, &stmt, length, |strip, carried| strip.run(body, carried));
-        stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
+        b.alias_all(&stmt.results, ends);
     });
+}
+
+/// Whether a loop reads derivatives and later writes them, as a time loop does with its state.
+fn updates_memory(values: &Values, stmt: &Stmt) -> bool {
+    let (mut first_accesses, mut is_updated) = (Map::default(), false);
+    stmt.walk(&mut |inner| {
+        if let Some(place) =
+            inner.place().filter(|_| matches!(inner.op, Op::Load | Op::Store) && inner.is_linear(values))
+        {
+            is_updated |= *first_accesses.entry(place).or_insert(inner.op) == Op::Load && inner.op == Op::Store;
+        }
+    });
+    is_updated
 }
 
 fn outermost_loops<'a>(region: &'a Region, found: &mut Vec<&'a Stmt>) {

@@ -116,6 +116,11 @@ impl<'a> Builder<'a> {
         all(&region.yields, renamed)
     }
 
+    /// Emits a copy of `stmt`, as `inline` does, and returns its results.
+    pub fn duplicate(&self, stmt: Stmt, renamed: &mut Map<Value, Value>) -> Vec<Value> {
+        self.inline(&Region { yields: stmt.results.clone(), body: vec![stmt], params: Vec::new() }, renamed)
+    }
+
     /// Appends `stmt` as it is.
     pub fn push(&self, stmt: Stmt) {
         self.levels.borrow_mut().extend(stmt.results.iter().map(|&result| (result, self.level())));
@@ -155,6 +160,10 @@ impl<'a> Builder<'a> {
     /// Makes `name`, whose old definition was dropped, stand for `value`.
     pub fn alias(&self, name: Value, value: Value) {
         self.push(self.stmt(Op::Alias, &[value], &[name]));
+    }
+
+    pub fn alias_all(&self, names: &[Value], values: impl IntoIterator<Item = Value>) {
+        names.iter().zip(values).for_each(|(&name, value)| self.alias(name, value));
     }
 
     pub fn pure(&self, op: Op, ty: Type, args: &[Value]) -> Value {

@@ -21,6 +21,13 @@ pub fn fold(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
             Some((Op::Float(FloatOp::Neg), inner)) => Some(inner[0]),
             _ => b.as_float(args[0]).map(|number| b.float(ty, -number)),
         },
+        Op::Float(FloatOp::Div) => match (ty, b.as_float(args[0])?, b.as_float(args[1])?) {
+            (Type::DOUBLE, x, y) => Some(x / y),
+            (Type::Float(Precision::Single), x, y) => Some(f64::from(x as f32 / y as f32)),
+            _ => None,
+        }
+        .filter(|quotient| quotient.is_normal())
+        .map(|quotient| b.float(ty, quotient)),
         Op::Float(FloatOp::Mul) => {
             (0..2).filter(|side| b.ty(args[1 - side]) == ty).find_map(|side| match b.as_float(args[side])? {
                 1.0 => Some(args[1 - side]),

@@ -78,6 +78,8 @@ pub struct Program {
     pub rules: Map<External, Rule>,
     /// Indirect calls whose target is none of the functions that we know. They may run only if they are passive.
     pub unmatched: Set<External>,
+    /// Whether the target has vectors of four doubles or more, with masked loads.
+    pub has_wide_vectors: bool,
 }
 
 impl Program {

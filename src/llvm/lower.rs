@@ -325,8 +325,7 @@ impl Lowerer<'_> {
         }
         out.branch(again, header, after);
         if !body.any(&|inner| inner.op.is_loop()) {
-            let is_split = stmt.pace == Pace::Parallel && out.block() != header;
-            out.block().mark_loop(if is_split { Pace::Usual } else { stmt.pace });
+            header.mark_loop(out.block(), stmt.pace);
         }
         out.enter(after);
         next

@@ -30,7 +30,7 @@ unsafe extern "C" {
     fn ferrozyme_split_call(call: LLVMValueRef, value: LLVMValueRef, constant: LLVMValueRef) -> LLVMValueRef;
     fn ferrozyme_unwind_like(call: LLVMValueRef, model: LLVMValueRef);
     fn ferrozyme_drop_unwinding(call: LLVMValueRef) -> LLVMValueRef;
-    fn ferrozyme_mark_loop(latch: LLVMBasicBlockRef, pace: crate::ir::Pace);
+    fn ferrozyme_mark_loop(header: LLVMBasicBlockRef, latch: LLVMBasicBlockRef, pace: crate::ir::Pace);
     fn ferrozyme_is_broken(function: LLVMValueRef) -> bool;
 }
 
@@ -470,9 +470,9 @@ impl Block {
         successors(first, |it| Val::maybe(unsafe { LLVMGetNextInstruction(it.0) }))
     }
 
-    /// Gives its hints to the innermost loop that this block ends. A parallel loop must be this one block.
-    pub fn mark_loop(self, pace: crate::ir::Pace) {
-        unsafe { ferrozyme_mark_loop(self.0, pace) }
+    /// Gives its hints to the innermost loop that this block starts, and that has just been emitted.
+    pub fn mark_loop(self, latch: Block, pace: crate::ir::Pace) {
+        unsafe { ferrozyme_mark_loop(self.0, latch.0, pace) }
     }
 
     pub fn terminator(self) -> Val {

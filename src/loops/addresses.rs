@@ -6,7 +6,7 @@ use crate::analysis::places::Places;
 use crate::ir::*;
 
 const LINE_BYTES: i64 = 64;
-/// How far below the records that it reads a loop prefetches. The processor's own prefetcher follows a longer loop.
+/// A loop prefetches up to this much of each column, from at least this far below. The processor follows a longer one.
 const AHEAD: i64 = 4096;
 
 /// Where an offset serves several arrays, LLVM would compute it in vector lanes and extract the first.
@@ -63,22 +63,29 @@ pub fn align(values: &Values, region: &mut Region) {
 
 /// A reverse sweep goes down the tape, but each of its loops up a short stretch, which no processor foresees.
 pub fn prefetch(b: &Builder, places: &Places, stmt: Stmt) {
-    let mut done: Vec<Poly> = Vec::new();
+    let mut columns: Vec<(Poly, Expr, i64)> = Vec::new();
     for stream in streams(b, &stmt).into_iter().flatten().flatten() {
         if let (Op::Load, Some(start), Some(step)) = (stream.op, stream.start, stream.step)
             && step > 0
             && places.is_tape(stream.place)
-            && done.iter().all(|other| other.distance(&start).is_none())
+            && columns.iter().all(|(other, ..)| other.distance(&start).is_none())
             && let Some(address) = start.emit_address(b)
         {
-            let lines = ((b.expr(stmt.args[0]) * step).min(AHEAD) + (LINE_BYTES - 1)) / LINE_BYTES;
-            b.each(lines.value, |line| {
-                let target = address.at(b.expr(line) * LINE_BYTES - AHEAD).value;
+            columns.push((start, address, step));
+        }
+    }
+    if let Some(widest) = columns.iter().map(|&(.., step)| step).max() {
+        let trips = b.expr(stmt.args[0]);
+        let below = -(trips * columns.iter().map(|&(.., step)| step).sum::<i64>()).max(AHEAD);
+        let lines = ((trips * widest).min(AHEAD) + (LINE_BYTES - 1)) / LINE_BYTES;
+        b.repeat_once_at_least(lines.value, &[], |line, _| {
+            for (_, address, _) in &columns {
+                let target = address.at(b.expr(line) * LINE_BYTES + below).value;
                 let [read, near, data] = [0, 3, 1].map(|it| b.int(Type::I32, it));
                 b.push(b.stmt(Op::Library("llvm.prefetch.p0"), &[target, read, near, data], &[]).quiet());
-            });
-            done.push(start);
-        }
+            }
+            Vec::new()
+        });
     }
     b.push(stmt);
 }

@@ -90,7 +90,7 @@ impl<'a> Claimer<'a> {
             }
             alone.yields
         });
-        stmt.results.iter().zip(ends).for_each(|(&name, value)| b.alias(name, value));
+        b.alias_all(&stmt.results, ends);
         buffers.into_iter().for_each(|buffer| self.merge(buffer));
     }
 

@@ -77,10 +77,7 @@ pub fn mark_parallel(b: &Builder, mut stmt: Stmt) {
             || group.iter().all(Stream::is_dense_sum)
             || keeps_apart(group) && survives_grouping(group)
     };
-    if stmt.pace == Pace::Usual
-        && streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe))
-        && stmt.regions[0].body.iter().all(|inner| inner.regions.is_empty())
-    {
+    if stmt.pace == Pace::Usual && streams(b, &stmt).is_some_and(|groups| groups.iter().all(is_safe)) {
         stmt.pace = Pace::Parallel;
     }
     b.push(stmt);
@@ -95,24 +92,26 @@ fn survives_grouping(group: &[Stream]) -> bool {
         || group.iter().enumerate().all(is_last)
 }
 
-/// A guess: it calls nothing, scatters nothing, and keeps no primal sum in order.
+/// A guess: it scatters nothing, keeps no primal sum in order, and does much besides calling libraries.
 pub fn will_vectorise(values: &Values, stmt: &Stmt) -> bool {
     let Some(groups) = streams(values, stmt).filter(|_| stmt.pace != Pace::Scalar) else { return false };
     groups.iter().flatten().all(|stream| stream.stride.is_some() || stream.op == Op::Load)
-        && !calls_library(stmt)
+        && vector_work(stmt) >= 0
         && !has_ordered_sum(values, stmt)
 }
 
-/// Whether it calls nothing, and its iterations step evenly through memory and may go in any order.
-pub fn is_regular(values: &Values, stmt: &Stmt) -> bool {
-    let is_even = |group: &Vec<Stream>| {
-        group.iter().all(|stream| stream.step.is_some()) && (stmt.pace == Pace::Parallel || commutes(group))
-    };
-    !calls_library(stmt) && streams(values, stmt).is_some_and(|groups| groups.iter().all(is_even))
-}
-
-fn calls_library(stmt: &Stmt) -> bool {
-    stmt.regions[0].any(&|inner| matches!(inner.op, Op::Math(math) if !math.is_cheap()))
+/// The additions that lanes would share in an iteration, less what it takes to call libraries lane by lane.
+pub fn vector_work(stmt: &Stmt) -> i64 {
+    let mut work = 0;
+    stmt.regions[0].walk(&mut |inner| {
+        work += match inner.op {
+            Op::Math(math) if !math.is_cheap() => -20,
+            Op::Float(FloatOp::Div) | Op::Math(_) => 6,
+            Op::Float(FloatOp::Neg) => 0,
+            op => i64::from(matches!(op, Op::Float(_) | Op::Scale | Op::ScaleBoth)),
+        }
+    });
+    work
 }
 
 /// Whether a loop carries a float whose operations must keep their order.

@@ -34,7 +34,7 @@ pub fn jam(b: &Builder, stmt: Stmt) {
         carry(&mut renamed, carried);
         b.inline(body, &mut renamed).split_off(1)
     });
-    stmt.results.iter().zip([vec![trips.value], carried].concat()).for_each(|(&result, value)| b.alias(result, value));
+    b.alias_all(&stmt.results, [vec![trips.value], carried].concat());
 }
 
 /// An outer loop whose iterations can be interleaved, with something to gain.

@@ -5,13 +5,14 @@ mod addresses;
 mod ascend;
 mod claims;
 mod dependence;
+mod fission;
 mod jam;
 mod outline;
 mod quotients;
+mod recurrences;
 mod retry;
 mod split;
 mod strips;
-mod sums;
 mod unguard;
 mod version;
 
@@ -35,7 +36,9 @@ pub fn optimise(program: &mut Program, places: &mut Places, own: &Set<Place>) {
     program.rewrite(|b, stmt| version::version(b, places, stmt));
     simplify(program);
     program.rewrite(accumulate::combine);
-    program.rewrite(|b, stmt| sums::separate(b, places, stmt));
+    program.rewrite(recurrences::carry);
+    let is_wide = program.has_wide_vectors;
+    program.rewrite(|b, stmt| fission::separate(b, places, stmt, is_wide));
     simplify(program);
     let concurrent = teams::concurrent(program);
     for func in program.functions.keys().filter(|func| concurrent.contains(func)) {

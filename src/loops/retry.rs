@@ -35,7 +35,6 @@ pub fn products_stored(values: &Values, stmt: &Stmt) -> Option<Vec<Value>> {
 }
 
 pub fn try_plain(b: &Builder, stmt: Stmt, stored: &[Value]) {
-    let alone = |stmt: Stmt| Region { yields: stmt.results.clone(), body: vec![stmt], ..Region::default() };
     let mut plain = stmt.clone();
     let body = &mut plain.regions[0];
     body.body.iter_mut().filter(|it| is_guarded(it.op)).for_each(|it| it.op = Op::Float(FloatOp::Mul));
@@ -53,11 +52,11 @@ pub fn try_plain(b: &Builder, stmt: Stmt, stored: &[Value]) {
         plain.args.push(b.zero(ty));
         plain.results.push(total);
     }
-    let mut tried = b.inline(&alone(plain), &mut Map::default());
+    let mut tried = b.duplicate(plain, &mut Map::default());
     let floats = tried.iter().map(|&value| b.expr(value)).filter(|it| it.ty().is_float());
     let has_nan = floats.fold(b.expr(b.bool(false)), |found, it| found | it.differs(it));
     tried.truncate(stmt.results.len());
-    let (results, guarded) = (stmt.results.clone(), alone(Stmt { pace: Pace::Scalar, ..stmt }));
-    let chosen = b.either(has_nan.value, || b.inline(&guarded, &mut Map::default()), || tried);
-    results.into_iter().zip(chosen).for_each(|(result, value)| b.alias(result, value));
+    let (results, guarded) = (stmt.results.clone(), Stmt { pace: Pace::Scalar, ..stmt });
+    let chosen = b.either(has_nan.value, || b.duplicate(guarded, &mut Map::default()), || tried);
+    b.alias_all(&results, chosen);
 }

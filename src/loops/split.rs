@@ -19,7 +19,7 @@ pub fn around_exception(b: &Builder, stmt: Stmt) {
     let there = b.either(is_inside.value, || run(cut, &before, holds_there), || before.clone());
     let after =
         b.repeat((trips - cut - 1).value, &there, |counter, carried| run(cut + 1 + counter, carried, !holds_there));
-    stmt.results.iter().zip([vec![trips.value], after].concat()).for_each(|(&result, value)| b.alias(result, value));
+    b.alias_all(&stmt.results, [vec![trips.value], after].concat());
 }
 
 /// A branch condition that tests the counter for equality, its value at the one iteration, and that iteration.

@@ -89,23 +89,39 @@ impl Run {
         }
         let mut plain = Map::<Value, Value>::default();
         for stmt in work {
-            if !self.is_affected(stmt) {
-                b.push(stmt.clone());
-                continue;
+            match self.is_affected(stmt) {
+                true => repeat(b, stmt, &mut plain, |args| args),
+                false => b.push(stmt.clone()),
             }
-            let args: Vec<Value> = stmt.args.iter().map(|arg| *plain.get(arg).unwrap_or(arg)).collect();
-            let op = if is_guarded(stmt.op) { Op::Float(FloatOp::Mul) } else { stmt.op };
-            b.imitate(stmt);
-            plain.insert(stmt.results[0], b.pure(op, b.ty(stmt.results[0]), &args));
         }
         b.fast.set(FastMath::DERIVATIVE);
         let tried: Vec<Value> = results.iter().map(|result| plain[result]).collect();
         let total =
             tried.iter().map(|&value| b.expr(value).cast(Cast::Round, b.ty(tried[0]))).reduce(|sum, it| sum + it);
-        let slow = Region { params: Vec::new(), body: guarded, yields: results.clone() };
         let has_nan = total.map_or(b.bool(false), |total| total.differs(total).value);
-        let chosen = b.either(has_nan, || b.inline(&slow, &mut Map::default()), || tried.clone());
-        results.into_iter().zip(chosen).for_each(|(result, value)| b.alias(result, value));
+        let chosen = b.either(has_nan, || fallback(b, &guarded, &results), || tried.clone());
+        b.alias_all(&results, chosen);
         writes.into_iter().for_each(|write| b.push(write.clone()));
     }
+}
+
+/// Emits a pure statement again. If it is a guarded product, it becomes a plain one of `factors`.
+fn repeat(b: &Builder, stmt: &Stmt, renamed: &mut Map<Value, Value>, factors: impl FnOnce(Vec<Value>) -> Vec<Value>) {
+    let args: Vec<Value> = stmt.args.iter().map(|arg| *renamed.get(arg).unwrap_or(arg)).collect();
+    b.imitate(stmt);
+    let (op, args) = if is_guarded(stmt.op) { (Op::Float(FloatOp::Mul), factors(args)) } else { (stmt.op, args) };
+    renamed.insert(stmt.results[0], b.pure(op, b.ty(stmt.results[0]), &args));
+}
+
+/// Guards the factors rather than the products. LLVM would share those with the plain code, and then fuse none there.
+fn fallback(b: &Builder, guarded: &[Stmt], results: &[Value]) -> Vec<Value> {
+    let (mut renamed, unless_zero) =
+        (Map::default(), |value, other| b.expr(value).only_if(b.expr(other).differs(0.0), 0.0));
+    for stmt in guarded {
+        repeat(b, stmt, &mut renamed, |args| {
+            let tangent = if stmt.op == Op::ScaleBoth { unless_zero(args[1], args[0]).value } else { args[1] };
+            vec![unless_zero(args[0], args[1]).value, tangent]
+        });
+    }
+    results.iter().map(|result| renamed[result]).collect()
 }

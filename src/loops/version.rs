@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::dependence::{Stream, accesses, commutes, is_innermost, streams};
+use super::dependence::{Stream, commutes, streams};
 use super::{accumulate, ascend, dependence};
 use crate::analysis::places::Places;
 use crate::ir::*;
@@ -14,10 +14,8 @@ const MOST_CHECKS: usize = 256;
 
 pub fn version(b: &Builder, places: &mut Places, stmt: Stmt) {
     let Some(strides) = unit_strides(b, &stmt) else { return b.push(stmt) };
-    let mut fast = b.branch(|| {
-        let alone = Region { body: vec![stmt.clone()], yields: stmt.results.clone(), ..Region::default() };
-        b.inline(&alone, &mut strides.iter().map(|&(stride, bytes)| (stride, b.index(bytes))).collect())
-    });
+    let mut dense = strides.iter().map(|&(stride, bytes)| (stride, b.index(bytes))).collect();
+    let mut fast = b.branch(|| b.duplicate(stmt.clone(), &mut dense));
     let mut bundles = Bundles::default();
     let is_gain = streams(b, &fast.body[0]).is_some_and(|groups| groups.into_iter().all(|it| bundles.add(it)));
     if !is_gain || strides.is_empty() && bundles.pairs.is_empty() {
@@ -40,18 +38,13 @@ pub fn version(b: &Builder, places: &mut Places, stmt: Stmt) {
     }
     relabel(&mut fast, |_, place| shared.get(&place).copied());
 
-    let slow = b.branch(|| {
-        let results = b.all_like(&stmt.results);
-        b.push(Stmt { pace: Pace::Scalar, results: results.clone(), ..stmt.clone() });
-        results
-    });
-    stmt.results.iter().zip(b.join(is_fit.value, fast, slow)).for_each(|(&name, value)| b.alias(name, value));
+    let slow = b.branch(|| b.duplicate(Stmt { pace: Pace::Scalar, ..stmt.clone() }, &mut Map::default()));
+    b.alias_all(&stmt.results, b.join(is_fit.value, fast, slow));
 }
 
 /// The strides in bytes that a loop steps by, each with the value that it has if its array is contiguous.
 fn unit_strides(values: &Values, stmt: &Stmt) -> Option<Vec<(Value, i64)>> {
-    let body = stmt.regions.first().filter(|_| is_innermost(stmt) && stmt.pace == Pace::Usual)?;
-    accesses(body)?;
+    (stmt.pace == Pace::Usual).then_some(())?;
     let stride = |stream: &Stream| match stream.stride.as_ref()?.variable_terms().collect::<Vec<_>>()[..] {
         [(product, factor)] if product.len() == 1 && factor.abs() == 1 => Some((product[0], stream.bytes)),
         _ => None,

@@ -24,7 +24,12 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     let is_unseen = memory.classes[cells[0].class].fields.values().all(|field| field.is_unknown());
     let zeros = || array_of(Type::Float(Precision::Single));
     let is_clearing = stmt.op == Op::Fill && b.as_int(stmt.args[1]) == Some(0);
-    let typed = layouts.of_block(b, pointers, &length).or_else(|| (is_clearing && is_unseen).then(zeros));
+    // Nor have constants that it only hands to the caller.
+    let is_handed_over = is_unseen
+        && cells.iter().all(|cell| memory.classes[cell.class].shapes.is_empty())
+        && cells.iter().map(|cell| memory.is_boundary(cell.class)).eq([true, false]);
+    let typed = is_handed_over.then(zeros).or_else(|| layouts.of_block(b, pointers, &length));
+    let typed = typed.or_else(|| (is_clearing && is_unseen).then(zeros));
     let mover = Mover { b, stmt, is_untyped: typed.is_none() };
     let can_be_union = |cell: &Cell| {
         !memory.sources(cell.class).contains(Sources::GIVEN)

@@ -211,8 +211,9 @@ CallBase *ferrozyme_drop_unwinding(CallBase *call) {
   return invoke ? changeToCall(invoke) : call;
 }
 
-// Unrolled and interleaved, a loop of a few dozen iterations would spend them all in its remainder.
-void ferrozyme_mark_loop(BasicBlock *latch, Pace pace) {
+// Unrolled and interleaved, a loop of a few dozen iterations would spend them all in its remainder. The loop is the
+// last thing in its function so far.
+void ferrozyme_mark_loop(BasicBlock *header, BasicBlock *latch, Pace pace) {
   LLVMContext &context = latch->getContext();
   SmallVector<Metadata *> hints = {nullptr, MDNode::get(context, MDString::get(context, "llvm.loop.unroll.runtime.disable"))};
   auto hint = [&](StringRef name, Metadata *value) {
@@ -226,9 +227,10 @@ void ferrozyme_mark_loop(BasicBlock *latch, Pace pace) {
     hint("llvm.loop.vectorize.width", one);
   if (pace == Pace::Parallel) {
     MDNode *group = MDNode::getDistinct(context, {});
-    for (Instruction &instruction : *latch)
-      if (instruction.mayReadOrWriteMemory())
-        instruction.setMetadata(LLVMContext::MD_access_group, group);
+    for (BasicBlock &block : make_range(header->getIterator(), header->getParent()->end()))
+      for (Instruction &instruction : block)
+        if (instruction.mayReadOrWriteMemory())
+          instruction.setMetadata(LLVMContext::MD_access_group, group);
     hint("llvm.loop.parallel_accesses", group);
   }
   MDNode *loop = MDNode::getDistinct(context, hints);

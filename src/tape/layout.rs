@@ -7,7 +7,7 @@ use crate::analysis::places::Places;
 use crate::ir::*;
 
 /// An innermost loop with up to this many slots keeps one array for each, so that it can vectorise.
-const MOST_COLUMNS: usize = 12;
+const MOST_COLUMNS: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Scope {

@@ -11,7 +11,7 @@ use crate::runtime::frame::Pay;
 /// A loop of unknown length is taken to be long, so that work in a deeper loop than the tape's rules a step out.
 const TRIPS: f64 = 256.0;
 /// Work is counted in scalar additions.
-const MOST_WORK_PER_BYTE: f64 = 2.0;
+const MOST_WORK_PER_BYTE: f64 = 3.5;
 const LANES: f64 = 3.0;
 
 impl Tape<'_> {
@@ -58,8 +58,7 @@ impl Tape<'_> {
         let vectorised: Set<u32> =
             step.iter().filter(|it| loops::will_vectorise(values, it.stmt)).map(|it| it.stmt.position).collect();
         let work = |site: &&Site| {
-            let lanes = if site.loops.last().is_some_and(|at| vectorised.contains(at)) { LANES } else { 1.0 };
-            cost(values, site.stmt) * runs(site) / lanes
+            cost(values, site.stmt, site.loops.last().is_some_and(|at| vectorised.contains(at))) * runs(site)
         };
         let records = |site: &&Site| {
             let own = self.loops.get(&site.stmt.position).map_or(0.0, |it| it.bytes as f64 * trips(site.stmt.position));
@@ -88,15 +87,16 @@ impl Tape<'_> {
     }
 }
 
-fn cost(values: &Values, stmt: &Stmt) -> f64 {
+fn cost(values: &Values, stmt: &Stmt, is_in_lanes: bool) -> f64 {
+    let share = if is_in_lanes { 1.0 / LANES } else { 1.0 };
     match stmt.op {
         _ if stmt.is_linear(values) => 0.0,
         Op::Math(math) if !math.is_cheap() => 40.0,
-        Op::Float(FloatOp::Div) => 6.0,
-        Op::Math(math) if math.name() == "sqrt" => 6.0,
         Op::Opaque(_) => 40.0,
+        Op::Float(FloatOp::Div) => 6.0 * share,
+        Op::Math(math) if math.name() == "sqrt" => 6.0 * share,
         Op::Float(FloatOp::Neg) => 0.0,
-        Op::Float(_) | Op::Math(_) | Op::Load | Op::Store | Op::If => 1.0,
+        Op::Float(_) | Op::Math(_) | Op::Load | Op::Store | Op::If => share,
         _ => 0.0,
     }
 }

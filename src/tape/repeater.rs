@@ -195,7 +195,7 @@ impl<'a> Repeater<'a> {
             names.iter().enumerate().map(|(index, &name)| field(entry, index).load(b.ty(name)).value).collect()
         };
         let found = b.either(b.expr(entry).equals(0).value, run, recall);
-        names.iter().zip(found).for_each(|(&name, value)| b.alias(name, value));
+        b.alias_all(&names, found);
     }
 
     /// Announces the array that `stmt` fills, if there is one, and returns its start and its size.

@@ -123,10 +123,20 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) 
     while let Some(&symbol) = tables.symbols.get_index(globals.len()) {
         globals.push(tables.describe(symbol));
     }
+    let has_wide_vectors = root.label("target-features").is_some_and(|it| it.contains("+avx2"));
     let Tables { origins, symbols, externals, shapes, rules, unmatched, faults, .. } = tables;
     (
         Lifted {
-            program: Program { values, functions, symbols: globals, externals, shapes, rules, unmatched },
+            program: Program {
+                values,
+                functions,
+                symbols: globals,
+                externals,
+                shapes,
+                rules,
+                unmatched,
+                has_wide_vectors,
+            },
             origins,
             symbols,
         },
