@@ -324,9 +324,8 @@ impl Lowerer<'_> {
             phi.add_incoming(out.block(), next[index]);
         }
         out.branch(again, header, after);
-        if !body.any(&|inner| inner.op.is_loop()) {
-            header.mark_loop(out.block(), stmt.pace);
-        }
+        // LLVM may unroll the loops inside, and then this one is innermost.
+        header.mark_loop(out.block(), stmt.pace);
         out.enter(after);
         next
     }

@@ -470,7 +470,7 @@ impl Block {
         successors(first, |it| Val::maybe(unsafe { LLVMGetNextInstruction(it.0) }))
     }
 
-    /// Gives its hints to the innermost loop that this block starts, and that has just been emitted.
+    /// Gives its hints to the loop that this block starts, and that has just been emitted.
     pub fn mark_loop(self, latch: Block, pace: crate::ir::Pace) {
         unsafe { ferrozyme_mark_loop(self.0, latch.0, pace) }
     }
