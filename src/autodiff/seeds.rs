@@ -144,6 +144,7 @@ impl Tracer<'_> {
             (Op::Alias, [Some(gain)]) | (Op::Float(FloatOp::Add), [Some(gain), None] | [None, Some(gain)]) => {
                 gain.clone()
             }
+            (Op::Select, [_, Some(gain), Some(other)]) if gain == other => gain.clone(),
             (Op::Float(FloatOp::Neg), [Some(gain)]) => times(gain, -1),
             (Op::Scale | Op::ScaleBoth | Op::Float(FloatOp::Mul), [None, Some(Gain(number, factors))]) => {
                 Gain(*number, [factors, &stmt.args[..1]].concat())

@@ -75,6 +75,7 @@ fn integer(b: &Builder, op: Op, int: IntOp, ty: Type, left: Value, right: Value)
         (Add | Sub | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight, _, Some(0))
         | (Mul | Div | UnsignedDiv, _, Some(1))
         | (And, _, Some(-1)) => return Some(left),
+        (Div, _, Some(-1)) => return Some(b.pure(Op::NoWrap(Sub), ty, &[b.zero(ty), left])),
         (Mul | And, _, Some(0)) | (Or, _, Some(-1)) => return Some(right),
         (Sub, _, Some(y)) if b.as_int(b.int(ty, -y)) == Some(-y) => {
             return Some(b.pure(with(Add), ty, &[left, b.int(ty, -y)]));
@@ -88,6 +89,13 @@ fn integer(b: &Builder, op: Op, int: IntOp, ty: Type, left: Value, right: Value)
                 (Op::Int(Xor), inner) if inner[1] == right => Some(inner[0]),
                 _ => None,
             };
+        }
+        (Sub, Some(0), _)
+            if let Some((inner, args)) = b.definition(right)
+                && inner.integer() == Some(Sub)
+                && args[0] == left =>
+        {
+            return Some(args[1]);
         }
         (Sub, ..) if left == right => 0,
         (And | Or, ..) => return blend(b, int, left, right).or_else(|| blend(b, int, right, left)),

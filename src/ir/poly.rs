@@ -39,7 +39,7 @@ impl Poly {
         Poly::from_terms(self.terms().chain(other.terms().map(|(product, it)| (product, it.wrapping_mul(factor)))))
     }
 
-    fn times(&self, other: &Poly) -> Poly {
+    pub fn times(&self, other: &Poly) -> Poly {
         Poly::from_terms(self.terms().flat_map(|(left, x)| {
             other.terms().map(move |(mut product, y)| {
                 product.extend(&left);
@@ -127,7 +127,7 @@ impl<'a> Polys<'a> {
         Polys { values, known: Map::default(), is_positive: false }
     }
 
-    /// For where no array is empty, and every loop runs.
+    /// For where no array is empty, every loop runs, and no bound overflows.
     pub fn of_positive(values: &'a Values) -> Self {
         Polys { is_positive: true, ..Polys::new(values) }
     }
@@ -162,7 +162,8 @@ impl<'a> Polys<'a> {
             }
             _ => {}
         }
-        let (op, args) = self.values.definition(value).filter(|_| ty.bits() == 64)?;
+        let (op, args) =
+            self.values.definition(value).filter(|_| ty.bits() == 64 || self.is_positive && ty == Type::I32)?;
         match (op, op.integer()) {
             (Op::Cast(Cast::SignExtend), _) if self.is_positive => Some(self.of(args[0])),
             (Op::Alias, _) => Some(self.of(args[0])),

@@ -23,8 +23,7 @@ pub const BLOCK_TAG: &str = "ferrozyme_block_tag";
 pub const PRISTINE: &str = "ferrozyme.pristine";
 
 pub const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,instsimplify,sccp,simplifycfg<no-speculate-blocks>,adce";
-const LOOPS: &str =
-    "loop-simplify,lcssa,rotate-many,loop-mssa(loop-rotate,licm<no-allowspeculation>),loop(loop-unroll-full)";
+const LOOPS: &str = "loop-simplify,lcssa,rotate-many,loop-mssa(loop-rotate,licm<no-allowspeculation>),loop-unroll<O3;no-partial;no-runtime;no-peeling;no-upperbound>";
 /// `fix-irreducible` loses phi values when both targets of a branch enter a cycle, so edges are split first.
 const CANONICAL: &str = "lower-switch,unreachableblockelim,break-crit-edges,fix-irreducible,loop-simplify,lcssa";
 

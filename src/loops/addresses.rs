@@ -1,13 +1,9 @@
-//! Last touches to addresses: those of an innermost loop become a start and a step, arrays are aligned, and the tape is
-//! prefetched.
+//! Last touches to addresses: those of an innermost loop become a start and a step, and arrays are aligned.
 
-use super::dependence::{is_innermost, streams};
-use crate::analysis::places::Places;
+use super::dependence::is_innermost;
 use crate::ir::*;
 
-const LINE_BYTES: i64 = 64;
-/// A loop prefetches up to this much of each column, from at least this far below. The processor follows a longer one.
-const AHEAD: i64 = 4096;
+pub const LINE_BYTES: i64 = 64;
 
 /// Where an offset serves several arrays, LLVM would compute it in vector lanes and extract the first.
 pub fn straighten(b: &Builder, mut stmt: Stmt) {
@@ -59,33 +55,4 @@ pub fn align(values: &Values, region: &mut Region) {
             _ => {}
         }
     }
-}
-
-/// A reverse sweep goes down the tape, but each of its loops up a short stretch, which no processor foresees.
-pub fn prefetch(b: &Builder, places: &Places, stmt: Stmt) {
-    let mut columns: Vec<(Poly, Expr, i64)> = Vec::new();
-    for stream in streams(b, &stmt).into_iter().flatten().flatten() {
-        if let (Op::Load, Some(start), Some(step)) = (stream.op, stream.start, stream.step)
-            && step > 0
-            && places.is_tape(stream.place)
-            && columns.iter().all(|(other, ..)| other.distance(&start).is_none())
-            && let Some(address) = start.emit_address(b)
-        {
-            columns.push((start, address, step));
-        }
-    }
-    if let Some(widest) = columns.iter().map(|&(.., step)| step).max() {
-        let trips = b.expr(stmt.args[0]);
-        let below = -(trips * columns.iter().map(|&(.., step)| step).sum::<i64>()).max(AHEAD);
-        let lines = ((trips * widest).min(AHEAD) + (LINE_BYTES - 1)) / LINE_BYTES;
-        b.repeat_once_at_least(lines.value, &[], |line, _| {
-            for (_, address, _) in &columns {
-                let target = address.at(b.expr(line) * LINE_BYTES + below).value;
-                let [read, near, data] = [0, 3, 1].map(|it| b.int(Type::I32, it));
-                b.push(b.stmt(Op::Library("llvm.prefetch.p0"), &[target, read, near, data], &[]).quiet());
-            }
-            Vec::new()
-        });
-    }
-    b.push(stmt);
 }

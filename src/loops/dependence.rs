@@ -96,8 +96,25 @@ fn survives_grouping(group: &[Stream]) -> bool {
 pub fn will_vectorise(values: &Values, stmt: &Stmt) -> bool {
     let Some(groups) = streams(values, stmt).filter(|_| stmt.pace != Pace::Scalar) else { return false };
     groups.iter().flatten().all(|stream| stream.stride.is_some() || stream.op == Op::Load)
-        && vector_work(stmt) >= 0
+        && vector_work(stmt) >= SCATTER * groups.iter().map(|group| writes_with_gaps(group)).sum::<i64>()
         && !has_ordered_sum(values, stmt)
+        && !has_recurrence(values, stmt)
+}
+
+/// What it takes to store the lanes of a vector one by one, in additions.
+const SCATTER: i64 = 12;
+
+/// How many addresses are written in steps that leave others out.
+fn writes_with_gaps(group: &[Stream]) -> i64 {
+    let writes = || group.iter().filter(|it| it.op != Op::Load && it.step.is_some_and(|step| step.abs() > it.bytes));
+    let addresses: Set<&Poly> = writes().map(|it| &it.address).collect();
+    let has_gaps = |it: &&Stream| {
+        let step = it.step.map_or(1, i64::abs);
+        let fields: Set<i64> =
+            addresses.iter().filter_map(|other| Some(other.distance(&it.address)?.rem_euclid(step))).collect();
+        (fields.len() as i64) * it.bytes < step
+    };
+    writes().filter(has_gaps).map(|it| &it.address).collect::<Set<_>>().len() as i64
 }
 
 /// The additions that lanes would share in an iteration, less what it takes to call libraries lane by lane.
@@ -121,4 +138,21 @@ pub fn has_ordered_sum(values: &Values, stmt: &Stmt) -> bool {
     body.body
         .iter()
         .any(|inner| inner.op != Op::Load && !inner.fast.may_reassociate() && inner.results.iter().any(is_carried))
+}
+
+/// Whether a loop does more with a float that it carries than add to it, and then carries that on.
+pub fn has_recurrence(values: &Values, stmt: &Stmt) -> bool {
+    let body = &stmt.regions[0];
+    let mut summed: Set<Value> = body.params.iter().copied().filter(|&param| values.ty(param).is_float()).collect();
+    let mut changed = Set::default();
+    body.walk(&mut |inner| {
+        let keeps_sum = matches!(inner.op, Op::Alias | Op::Select | Op::Float(FloatOp::Add | FloatOp::Sub));
+        let uses = |set: &Set<Value>| inner.args.iter().any(|arg| set.contains(arg));
+        if uses(&changed) || uses(&summed) && !keeps_sum {
+            changed.extend(&inner.results);
+        } else if uses(&summed) {
+            summed.extend(&inner.results);
+        }
+    });
+    body.yields.iter().any(|next| changed.contains(next))
 }

@@ -8,6 +8,7 @@ mod dependence;
 mod fission;
 mod jam;
 mod outline;
+mod prefetch;
 mod quotients;
 mod recurrences;
 mod retry;
@@ -16,7 +17,7 @@ mod strips;
 mod unguard;
 mod version;
 
-pub use dependence::{is_innermost, will_vectorise};
+pub use dependence::{has_recurrence, is_innermost, will_vectorise};
 pub use outline::outline;
 pub use strips::in_strips;
 
@@ -50,7 +51,7 @@ pub fn optimise(program: &mut Program, places: &mut Places, own: &Set<Place>) {
             unguard::unguard(&Builder::new(&program.values), Nest::Branch, std::mem::take(&mut function.body));
     }
     program.rewrite(dependence::mark_parallel);
-    program.rewrite(|b, stmt| addresses::prefetch(b, places, stmt));
+    prefetch::prefetch(program, places);
     program.rewrite(addresses::straighten);
     addresses::align(&program.values, &mut program.functions[Program::ROOT].body);
     prune(program);

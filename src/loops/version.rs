@@ -18,7 +18,7 @@ pub fn version(b: &Builder, places: &mut Places, stmt: Stmt) {
     let mut fast = b.branch(|| b.duplicate(stmt.clone(), &mut dense));
     let mut bundles = Bundles::default();
     let is_gain = streams(b, &fast.body[0]).is_some_and(|groups| groups.into_iter().all(|it| bundles.add(it)));
-    if !is_gain || strides.is_empty() && bundles.pairs.is_empty() {
+    if !is_gain || strides.is_empty() && bundles.all.is_empty() {
         return b.push(stmt);
     }
     let is_dense =
@@ -63,7 +63,7 @@ fn relabel(region: &mut Region, mut label: impl FnMut(&Stmt, Place) -> Option<Pl
     });
 }
 
-/// The streams of the places that need checks, in bundles that keep a constant distance.
+/// The streams of the places that need checks, in bundles that stay a whole number of steps apart.
 #[derive(Default)]
 struct Bundles {
     all: Vec<Vec<Stream>>,
@@ -90,13 +90,22 @@ impl Bundles {
         for (left, right) in (first..self.all.len()).flat_map(|right| (first..right).map(move |left| (left, right))) {
             let both = || self.all[left].iter().chain(&self.all[right]);
             let may_meet = both().all(|stream| stream.op == Op::Load) || both().all(Stream::is_dense_sum);
-            self.pairs.extend((!may_meet).then_some((left, right)));
+            match self.all[right][0].address.distance(&self.all[left][0].address) {
+                _ if may_meet => {}
+                Some(gap) if interleave(&self.all[left], &self.all[right], gap) => {}
+                Some(_) => return false,
+                None => self.pairs.push((left, right)),
+            }
         }
         self.pairs.len() <= MOST_CHECKS && self.all[first..].iter().all(|bundle| commutes(bundle))
     }
 
     fn find(&self, place: Place, address: &Poly) -> Option<usize> {
-        self.all.iter().position(|it| it[0].place == place && it[0].address.distance(address).is_some())
+        let is_in_step = |first: &Stream, gap: i64| first.step.is_some_and(|step| step == 0 || gap % step == 0);
+        let fits = |first: &Stream| {
+            first.place == place && first.address.distance(address).is_some_and(|gap| is_in_step(first, gap))
+        };
+        self.all.iter().position(|bundle| fits(&bundle[0]))
     }
 
     /// Counters that two bundles share cancel, so most of these tests leave the outer loops.
@@ -110,6 +119,13 @@ impl Bundles {
             all & !((gap + other_low).less(high) & (gap + other_high).greater(low))
         })
     }
+}
+
+/// Whether two bundles `gap` bytes apart step over each other's elements, as the fields of records do.
+fn interleave(left: &[Stream], right: &[Stream], gap: i64) -> bool {
+    let (step, widest) =
+        (left[0].step.unwrap_or(0).abs(), |it: &[Stream]| it.iter().map(|it| it.bytes).max().unwrap_or(0));
+    gap.checked_rem_euclid(step).is_some_and(|offset| (widest(left)..=step - widest(right)).contains(&offset))
 }
 
 /// The bytes that a bundle covers, from the first address of its first stream.

@@ -7,12 +7,13 @@ mod counted;
 mod integers;
 mod layouts;
 mod pieces;
+mod promotion;
 mod selects;
 
 use crate::analysis::Interface;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::ir::{Program, simplify};
+use crate::ir::{Builder, Nest, Program, simplify};
 
 pub fn normalize(program: &mut Program, interface: &Interface) {
     simplify(program);
@@ -36,6 +37,10 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     let memory = Memory::analyse(program, interface);
     Places::label(program, &memory, 0);
     simplify(program);
+    for function in program.functions.values_mut() {
+        let (b, body) = (&Builder::new(&program.values), std::mem::take(&mut function.body));
+        function.body = promotion::promote(b, Nest::Branch, body, &mut Vec::new());
+    }
     selects::convert(program);
     let externals = program.externals.clone();
     program.rewrite(|b, stmt| buffers::share(b, &externals, stmt));

@@ -8,7 +8,7 @@
 
 use super::arena::{self, CHECKPOINTS, CHILDREN, PASSED, THRESHOLD};
 use super::budget::{self, MEBIBYTE};
-use super::frame::{self, Pay};
+use super::frame::{self, Traits};
 use super::state::{self, OBJECT_BYTES, STEP};
 use super::{Body, Caller, Support, revolve, teams};
 use crate::ir::*;
@@ -34,8 +34,8 @@ pub const STATE: i64 = IS_UNFIT + 8;
 
 /// A loop with less tape than this never pauses.
 const UNCHECKED_BYTES: i64 = MEBIBYTE / 4;
-/// Optional checkpoints are for a tape that outgrows the cache, if its steps are small enough to stay there. With larger
-/// steps they are for a tape whose fresh pages would cost more than the steps do.
+/// Optional checkpoints are for a tape that outgrows the cache, if its steps are very light and small enough to stay
+/// there. With other light steps they are for a tape whose fresh pages would cost more than the steps do.
 const LARGE_TAPE: i64 = 24 * MEBIBYTE;
 const HUGE_TAPE: i64 = 512 * MEBIBYTE;
 const SMALL_STEP: i64 = MEBIBYTE / 2;
@@ -132,8 +132,7 @@ fn resume<'a>(root: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
         budget::find(root, used);
         let (taped, steps) = (used - field(frame::TAPE_BEFORE), field(frame::COUNTER));
         let (step_bytes, is_forced) = ((taped / steps).max(1), !used.less(budget::share(root)));
-        let large = used.like(LARGE_TAPE).only_if(step_bytes.less(SMALL_STEP), HUGE_TAPE);
-        let is_wanted = is_forced | field(frame::TRIPS).max(steps).greater(large / step_bytes) & pays(frame);
+        let is_wanted = is_forced | pays(frame, step_bytes);
         let untaped = || vec![advance(begin(root, frame, !is_forced), step_bytes).value];
         let checkpoints = b.either(is_wanted.value, untaped, || vec![frame.like(0).value]);
         b.expr(checkpoints[0]).equals(0).then(|| {
@@ -146,12 +145,15 @@ fn resume<'a>(root: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     b.repeat_while(&[frame.like(0).value], |_| goes_on(frame).value, attempt)
 }
 
-fn pays(frame: Expr) -> Expr {
-    let (b, pays) = (frame.builder, frame.at(frame::PAYS).load(Type::INDEX));
+fn pays<'a>(frame: Expr<'a>, step_bytes: Expr<'a>) -> Expr<'a> {
+    let (b, field) = (frame.builder, |offset| frame.at(offset).load(Type::INDEX));
+    let has = |traits: Traits| (field(frame::TRAITS) & traits.bits()).differs(0);
+    let large = step_bytes.like(LARGE_TAPE).only_if(has(Traits::VERY_LIGHT) & step_bytes.less(SMALL_STEP), HUGE_TAPE);
+    let is_long = field(frame::TRIPS).max(field(frame::COUNTER)).greater(large / step_bytes);
     let flag = b.expr(b.constant(Type::Ptr, Constant::Optional("__libc_single_threaded")));
     let read = || vec![flag.load(Type::BYTE).differs(0).value];
     let is_alone = b.either(flag.differs(0).value, read, || vec![b.bool(false)])[0];
-    pays.equals(Pay::Always as i64) | pays.equals(Pay::WithoutThreads as i64) & is_alone
+    has(Traits::LIGHT) & is_long & (!has(Traits::GAPS) | is_alone)
 }
 
 fn begin<'a>(root: Caller<'a>, frame: Expr<'a>, is_optional: Expr<'a>) -> Caller<'a> {
@@ -204,7 +206,7 @@ fn advance<'a>(own: Caller<'a>, step_bytes: Expr<'a>) -> Expr<'a> {
     let gives_up = is_unfit();
     gives_up.then(|| {
         state::restore(own, oldest);
-        frame.at(frame::PAYS).store(step_bytes.like(Pay::Never as i64));
+        frame.at(frame::TRAITS).store(step_bytes.like(0));
     });
     own.arena.only_if(!gives_up, 0)
 }

@@ -8,8 +8,7 @@ pub const ANNOUNCING: i64 = 8;
 pub const RETAPING: i64 = 16;
 /// The number of steps, or zero if that is not known.
 pub const TRIPS: i64 = 24;
-/// A `Pay`: when checkpoints are worth having although the tape would fit the budget.
-pub const PAYS: i64 = 32;
+pub const TRAITS: i64 = 32;
 /// Where the part of the frame that changes ends.
 pub const STATE_END: i64 = 40;
 /// The size of the tape before the loop.
@@ -27,10 +26,13 @@ pub const GOES_ON: i64 = 88;
 /// The carried values, and then those from outside the loop.
 pub const VALUES: i64 = 96;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Pay {
-    Never,
-    /// The state has gaps in the caller's memory, which other threads may be writing.
-    WithoutThreads,
-    Always,
+bitflags::bitflags! {
+    /// What decides whether checkpoints are worth having for a tape that would fit the budget.
+    #[derive(Clone, Copy)]
+    pub struct Traits: i64 {
+        const LIGHT = 1;
+        const VERY_LIGHT = 2;
+        /// The state may span memory that other threads are writing.
+        const GAPS = 4;
+    }
 }

@@ -162,8 +162,8 @@ impl<'a> Repeater<'a> {
             _ => self.fresh_shadow(stmt).is_some_and(lasts),
         };
         if !is_once {
-            return match &self.time_loop.roundings {
-                Some(roundings) => roundings.push(b, copy),
+            return match &self.time_loop.light {
+                Some(light) => light.roundings.push(b, copy),
                 None => b.push(copy),
             };
         }

@@ -9,13 +9,13 @@ use super::record::Recorder;
 use super::repeater::{Pass, Repeater};
 use super::time_loops::TimeLoop;
 use crate::ir::*;
-use crate::runtime::frame::{self, Pay};
+use crate::runtime::frame::{self, Traits};
 
 /// The functions of a time loop, and the outer values that they take from its frame after the carried ones.
 pub struct Steps {
     taping: Func,
     announcing: Func,
-    pays: Pay,
+    traits: Traits,
     captures: IndexSet<Value>,
 }
 
@@ -38,16 +38,18 @@ impl Tape<'_> {
         let (mut functions, mut steps) = (Vec::new(), Map::default());
         for time_loop in &self.time_loops {
             let mut captures = IndexSet::new();
-            let passes = match time_loop.pays {
-                Pay::Never => [None, Some(Pass::Both)],
-                _ => [Some(Pass::Retaping), Some(Pass::Announcing)],
-            };
+            let (mut traits, mut passes) = (Traits::empty(), [None, Some(Pass::Both)]);
+            if let Some(light) = &time_loop.light {
+                (traits, passes) = (Traits::LIGHT, [Some(Pass::Retaping), Some(Pass::Announcing)]);
+                traits.set(Traits::VERY_LIGHT, light.is_very);
+                traits.set(Traits::GAPS, light.has_gaps);
+            }
             let [taping, announcing] = passes.map(|pass| {
                 let func = Func::new(first + functions.len());
                 functions.extend(self.copy_step(program, time_loop, pass, func, &mut captures));
                 func
             });
-            steps.insert(time_loop.position, Steps { taping, announcing, pays: time_loop.pays, captures });
+            steps.insert(time_loop.position, Steps { taping, announcing, traits, captures });
         }
         self.steps = steps;
         functions
@@ -159,9 +161,9 @@ impl Steps {
         for (field, value) in [
             (frame::TAPING, address(self.taping)),
             (frame::ANNOUNCING, address(self.announcing)),
-            (frame::RETAPING, address(if self.pays == Pay::Never { self.announcing } else { self.taping })),
+            (frame::RETAPING, address(if self.traits.contains(Traits::LIGHT) { self.taping } else { self.announcing })),
             (frame::TRIPS, if stmt.op == Op::For { stmt.args[0] } else { zero }),
-            (frame::PAYS, b.index(self.pays as i64)),
+            (frame::TRAITS, b.index(self.traits.bits())),
             (frame::STATE_END, slot(frame, carried.len()).value),
         ] {
             b.store(frame.at(field).value, value);

@@ -80,6 +80,12 @@ impl<'a> Survey<'a> {
         self.sites[site.stmt.position as usize..site.end as usize].iter().map(|it| it.stmt)
     }
 
+    /// The loop at `position`, all that is in it, and all that is in the functions that it calls.
+    pub fn step(&self, position: u32, is_called: impl Fn(Func) -> bool) -> Vec<&Site<'a>> {
+        let range = position..=self.site(position).end;
+        self.sites.iter().filter(|site| range.contains(&site.stmt.position) || is_called(site.func)).collect()
+    }
+
     pub fn writers(&self, func: Func, place: Place) -> &[u32] {
         self.writers.get(&(func, place)).map_or(&[], Vec::as_slice)
     }

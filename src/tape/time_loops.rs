@@ -1,14 +1,13 @@
 //! Finds the time loops, whose steps can be run again from snapshots if their tape would pass the budget.
 
 use super::Tape;
-use super::roundings::Roundings;
+use super::light::Light;
 use super::survey::{Site, Survey};
 use crate::analysis::hull::hulls;
 use crate::analysis::places::Places;
 use crate::ir::*;
 use crate::library::KnownEffects;
 use crate::library::blas::{Kind, Role, Variant};
-use crate::runtime::frame::Pay;
 
 /// The step of each is compiled a second time.
 const MOST_TIME_LOOPS: usize = 4;
@@ -27,9 +26,7 @@ pub struct TimeLoop {
     pub spoiled_arrays: Vec<Class>,
     /// The key, in the record around the loop, of the checkpoints if there came to be any.
     pub checkpoints: Value,
-    pub pays: Pay,
-    /// How its two copies round alike, if one runs the steps first and the other tapes them.
-    pub roundings: Option<Roundings>,
+    pub light: Option<Light>,
 }
 
 impl Tape<'_> {
@@ -54,7 +51,7 @@ impl Tape<'_> {
         let (survey, range) = (&self.survey, site.stmt.position..=site.end);
         let callees = program.called_from(survey.inside(site).filter_map(Stmt::callee));
         let is_inside = |func: Func, stmt: &Stmt| callees.contains(&func) || range.contains(&stmt.position);
-        let sites: Vec<&Site> = survey.sites.iter().filter(|it| is_inside(it.func, it.stmt)).collect();
+        let sites = survey.step(site.stmt.position, |func| callees.contains(&func));
         let step: Vec<&Stmt> = sites.iter().map(|it| it.stmt).collect();
         let can_repeat = |stmt: &&Stmt| match stmt.op {
             Op::Opaque(_) | Op::Call(_) | Op::Runtime(Routine::Team(_)) => true,
@@ -110,8 +107,7 @@ impl Tape<'_> {
             spoiled_arrays,
             stale,
             checkpoints,
-            pays: Pay::Never,
-            roundings: None,
+            light: None,
         })
     }
 
