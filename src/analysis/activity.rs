@@ -59,7 +59,12 @@ impl Activity {
         program.walk(|_, stmt| flow.stmt(stmt));
         let (graph, reversed) = (&flow.graph, Reversed(&flow.graph));
         let varied: Set<Node> = Dfs::new(graph, Node::Inputs).iter(graph).collect();
-        let active = Dfs::new(reversed, Node::Outputs).iter(reversed).filter(|node| varied.contains(node)).collect();
+        let useful = Dfs::new(reversed, Node::Outputs).iter(reversed);
+        let mut active: Set<Node> = useful.filter(|node| varied.contains(node)).collect();
+        // What is written under one name matters, although it may be read only under another.
+        if active.contains(&Node::Overlap) {
+            active.extend(flow.overlapping.iter().map(|&class| Node::Floats(class)));
+        }
         let mut activity = Activity { active, shadows: Map::default(), stops: Set::default() };
         activity.choose_shadows(program, memory, &flow.overlapping);
         let mut faults = Vec::new();

@@ -222,6 +222,10 @@ impl Solver<'_> {
         }
         for &(offset, address) in &global.pointers {
             let pointee = Some(self.cell(address));
+            // The table has no shadow, so the shadow of what it leads to must be found by address.
+            pointee
+                .into_iter()
+                .for_each(|it| self.memory.classes.node_mut(it).sources |= Sources::FOREIGN | Sources::UNSIZED);
             self.memory.classes.record(cell.plus(offset), Content { pointee, ..Content::of(Type::Ptr) });
         }
         cell

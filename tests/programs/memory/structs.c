@@ -57,7 +57,16 @@ static void at_the_hook(void) {
   EXPECT(ddata[1], 4);
 }
 
+static double gain, offset;
+static double *const settings[] = {&gain, &offset};
+
+void through_constant_table(int n, double *x, int m, double *y) {
+  for (int i = 0; i < 2; i++) *settings[(i + n) % 2] = x[i] * x[i];
+  y[0] = gain * y[1] + offset;
+}
+
 int main(void) {
+  CHECK(through_constant_table);
   CHECK(assigned);
   CHECK_SINGLE(packed_float, packed_double);
   at_the_hook();
