@@ -1,6 +1,6 @@
 //! Expands `memcpy`, `memmove` and `memset` into loads and stores of the floats and pointers that they cover.
 
-use super::layouts::Layouts;
+use super::layouts::{Layouts, UNSEEN, array_of};
 use crate::analysis::classes::Cell;
 use crate::analysis::memory::Memory;
 use crate::ir::*;
@@ -22,14 +22,9 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
     }
     // Zeros that the program never looks at have no derivative, whatever their type.
     let is_unseen = memory.classes[cells[0].class].fields.values().all(|field| field.is_unknown());
-    let zeros = || array_of(Type::Float(Precision::Single));
+    let zeros = || array_of(UNSEEN);
     let is_clearing = stmt.op == Op::Fill && b.as_int(stmt.args[1]) == Some(0);
-    // Nor have constants that it only hands to the caller.
-    let is_handed_over = is_unseen
-        && cells.iter().all(|cell| memory.classes[cell.class].shapes.is_empty())
-        && cells.iter().map(|cell| memory.is_boundary(cell.class)).eq([true, false]);
-    let typed = is_handed_over.then(zeros).or_else(|| layouts.of_block(b, pointers, &length));
-    let typed = typed.or_else(|| (is_clearing && is_unseen).then(zeros));
+    let typed = layouts.of_block(b, pointers, &length).or_else(|| (is_clearing && is_unseen).then(zeros));
     let mover = Mover { b, stmt, is_untyped: typed.is_none() };
     let can_be_union = |cell: &Cell| {
         !memory.sources(cell.class).contains(Sources::GIVEN)
@@ -65,10 +60,6 @@ pub fn expand(b: &Builder, layouts: &Layouts, stmt: &Stmt) -> bool {
         run(false);
     }
     true
-}
-
-fn array_of(ty: Type) -> Layout {
-    Layout { bytes: ty.bytes(), runs: vec![Run { offset: 0, ty, count: 1 }], ..Layout::default() }
 }
 
 /// If the sides of a copy are aligned differently, one is a packed buffer, and the block starts with a whole scalar.

@@ -15,6 +15,9 @@ use crate::ir::*;
 /// Past this size, a block must be periodic or all of one type.
 const LARGEST_RECORD: i64 = 1 << 16;
 
+/// Bytes of unknown type that have no derivative move as this, so that their shadow is cleared.
+pub const UNSEEN: Type = Type::Float(Precision::Single);
+
 pub struct Layouts<'a> {
     pub memory: &'a Memory,
     shapes: PrimaryMap<Shape, Layout>,
@@ -154,7 +157,9 @@ impl Block<'_> {
             self.bytes.filter(|bytes| node.period == 0 || is_folded || bytes % node.period != 0).unwrap_or(node.period);
         if bytes == 0 || bytes > LARGEST_RECORD {
             let is_plain = node.fields.values().all(|field| field.float.is_none() && field.pointee.is_none());
-            return (is_plain && !self.joins_shadows()).then(Layout::default);
+            let is_unseen = node.fields.values().all(|field| field.is_unknown());
+            let layout = || if is_unseen && self.is_handed_over() { array_of(UNSEEN) } else { Layout::default() };
+            return (is_plain && !self.joins_shadows()).then(layout);
         }
         let (mut layout, mut offset) = (Layout { bytes, ..Layout::default() }, 0);
         while offset < bytes {
@@ -169,7 +174,13 @@ impl Block<'_> {
                 true => match declared().or_else(|| self.declared_at(offset)) {
                     Some(ty) => ty,
                     None if field.bytes > 0 => Type::Int(field.bytes as u32 * 8),
-                    None if offset % 4 == 0 && offset + 4 <= bytes && self.joins_shadows() => return None,
+                    None if offset % 4 != 0 || offset + 4 > bytes => Type::BYTE,
+                    None if self.joins_shadows() => return None,
+                    None if self.is_handed_over()
+                        && (1..4).all(|it| classes.content(start.plus(offset + it)).bytes == 0) =>
+                    {
+                        UNSEEN
+                    }
                     None => Type::BYTE,
                 },
             };
@@ -194,6 +205,11 @@ impl Block<'_> {
         Some(layout)
     }
 
+    /// Whether it copies to the caller what has no derivative there, whatever its type.
+    fn is_handed_over(&self) -> bool {
+        self.cells.iter().map(|cell| self.layouts.memory.is_boundary(cell.class)).eq([true, false])
+    }
+
     /// Whether bytes that the program never looks at could still matter to a shadow that the user sees.
     fn joins_shadows(&self) -> bool {
         self.cells.iter().all(|cell| self.layouts.memory.is_boundary(cell.class))
@@ -207,4 +223,8 @@ fn scalar(field: Content) -> Option<Type> {
         None if field.pointee.is_some() => Some(Type::Ptr),
         None => Some(Type::Int(field.bytes.max(1) as u32 * 8)),
     }
+}
+
+pub fn array_of(ty: Type) -> Layout {
+    Layout { bytes: ty.bytes(), runs: vec![Run { offset: 0, ty, count: 1 }], ..Layout::default() }
 }

@@ -10,7 +10,17 @@ NOINLINE void gradient(int m, double *x, double *dx, double *y, double *dy) {
   __enzyme_autodiff((void *)copy, m, x, dx, m, y, dy);
 }
 
+// Here not even a tag does, but a constant has no derivative whatever its type.
+void reset(const void *restrict from, void *restrict to) { memcpy(to, from, 16); }
+
+NOINLINE void tangent(const void *from, void *to, void *dto) {
+  __enzyme_fwddiff((void *)reset, enzyme_const, from, to, dto);
+}
+
 int main(void) {
+  double from[] = {1, 2}, to[2], dto[] = {3, 4};
+  tangent(from, to, dto);
+  EXPECT(dto[1], 0);
   double x[] = {1, 2, 3}, dx[] = {4, 5, 6}, y[3], dy[] = {0.5, 0.25, 8};
   gradient(2, x, dx, y, dy);
   EXPECT(y[1], 2);
