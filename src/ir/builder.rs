@@ -251,6 +251,12 @@ impl<'a> Builder<'a> {
         self.emit(Op::Fill, &[pointer, self.zero(Type::BYTE), bytes], &[]);
     }
 
+    /// Calls a function that the program is linked with, and returns its results.
+    pub fn call(&self, name: &'static str, args: &[impl Into<Value> + Copy], results: &[Type]) -> Vec<Expr<'_>> {
+        let args: Vec<Value> = args.iter().map(|&arg| arg.into()).collect();
+        self.emit(Op::Library(name), &args, results).into_iter().map(|result| self.expr(result)).collect()
+    }
+
     /// Prints a message, which may format `details`, and ends the program.
     pub fn stop(&self, message: &'static str, details: &[Value]) {
         let print = [&[self.int(Type::I32, 2), self.constant(Type::Ptr, Constant::Text(message))], details].concat();

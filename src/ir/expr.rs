@@ -11,6 +11,12 @@ pub struct Expr<'a> {
     pub value: Value,
 }
 
+impl From<Expr<'_>> for Value {
+    fn from(expr: Expr) -> Value {
+        expr.value
+    }
+}
+
 /// The right-hand side of an operation: another expression, a value, or a number that takes the left's type.
 pub trait Operand {
     fn beside(self, left: Expr) -> Value;

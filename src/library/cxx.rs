@@ -88,8 +88,7 @@ pub fn build(symbol: &str, args: &[(Type, Option<i64>)]) -> Option<Program> {
 }
 
 fn call_original<'a>(symbol: &'static str, args: &[Expr<'a>]) -> Expr<'a> {
-    let (b, args) = (args[0].builder, args.iter().map(|arg| arg.value).collect::<Vec<_>>());
-    b.expr(b.emit(Op::Library(symbol), &args, &[Type::Ptr])[0])
+    args[0].builder.call(symbol, args, &[Type::Ptr])[0]
 }
 
 /// Makes the result from the operand, so that it has a shadow. Unless it is negative, the last argument says how far

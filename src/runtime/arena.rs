@@ -107,7 +107,7 @@ pub fn used_bytes(arena: Expr) -> Expr {
 /// Memory that has not changed is not written, as it may be read-only.
 pub fn copy_back(target: Expr, source: Expr, bytes: Expr) {
     let (b, args) = (target.builder, [target.value, source.value, bytes.value]);
-    b.expr(b.emit(Op::Library("memcmp"), &args, &[Type::I32])[0]).differs(0).then(|| _ = b.emit(Op::Copy, &args, &[]));
+    b.call("memcmp", &args, &[Type::I32])[0].differs(0).then(|| _ = b.emit(Op::Copy, &args, &[]));
 }
 
 fn end_of(chunk: Expr) -> Expr {

@@ -41,10 +41,10 @@ pub fn measure<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let (b, used) = (caller.arena.builder, teams::tape_bytes(caller.arena));
     let is_unset = || caller.number(BUDGET).equals(0);
     is_unset().then(|| {
-        let setting = call(b, "getenv", &[text(b, "FERROZYME_BUDGET")], Type::Ptr);
+        let setting = b.call("getenv", &[text(b, "FERROZYME_BUDGET")], &[Type::Ptr])[0];
         setting.differs(0).then(|| {
             let end = b.expr(b.allocate(Storage::Stack, b.index(8)));
-            let number = call(b, "strtol", &[setting.value, end.value, b.int(Type::I32, 10)], Type::INDEX);
+            let number = b.call("strtol", &[setting.value, end.value, b.int(Type::I32, 10)], &[Type::INDEX])[0];
             let is_whole = end.load(Type::Ptr).load(Type::BYTE).equals(0);
             set(caller, &[number.min(i64::from(i32::MAX)).max(-1).resize(Type::I32).only_if(is_whole, -1)]);
         });
@@ -52,10 +52,6 @@ pub fn measure<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     (is_unset() & used.greater(SMALL_BYTES)).then(|| caller.arena.at(BUDGET).store(allowance(b) / 2));
     caller.arena.at(THRESHOLD).store(used.like(SMALL_BYTES).only_if(is_unset(), share(caller) - (UNCHECKED_BYTES + 1)));
     vec![(!is_unset() & !used.less(share(caller))).value]
-}
-
-fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], result: Type) -> Expr<'a> {
-    b.expr(b.emit(Op::Library(name), args, &[result])[0])
 }
 
 fn text(b: &Builder, text: &'static str) -> Value {
@@ -66,20 +62,20 @@ fn text(b: &Builder, text: &'static str) -> Value {
 fn allowance<'a>(b: &'a Builder<'a>) -> Expr<'a> {
     let [least, number, group, path] =
         [8, 16, PATH_BYTES, 2 * PATH_BYTES].map(|it| b.expr(b.allocate(Storage::Stack, b.index(it))));
-    let configured = |name| call(b, "sysconf", &[b.int(Type::I32, name)], Type::INDEX);
+    let configured = |name| b.call("sysconf", &[b.int(Type::I32, name)], &[Type::INDEX])[0];
     least.store(configured(SC_PAGESIZE) * configured(SC_PHYS_PAGES));
     let consider = || {
         let limit = number.load(Type::INDEX);
         limit.greater(0).then(|| least.store(least.load(Type::INDEX).min(limit)));
     };
     for resource in [RLIMIT_DATA, RLIMIT_AS] {
-        call(b, "getrlimit", &[b.int(Type::I32, resource), number.value], Type::I32).equals(0).then(consider);
+        b.call("getrlimit", &[b.int(Type::I32, resource), number.value], &[Type::I32])[0].equals(0).then(consider);
     }
     let scan = |path: Value, format: &'static str, target: Expr, found: &dyn Fn()| {
-        let file = call(b, "fopen", &[path, text(b, "r")], Type::Ptr);
+        let file = b.call("fopen", &[path, text(b, "r")], &[Type::Ptr])[0];
         file.differs(0).then(|| {
-            call(b, "fscanf", &[file.value, text(b, format), target.value], Type::I32).equals(1).then(found);
-            call(b, "fclose", &[file.value], Type::I32);
+            b.call("fscanf", &[file.value, text(b, format), target.value], &[Type::I32])[0].equals(1).then(found);
+            b.call("fclose", &[file.value], &[Type::I32]);
         });
     };
     scan(text(b, "/sys/fs/cgroup/memory/memory.limit_in_bytes"), "%ld", number, &consider);
@@ -89,9 +85,9 @@ fn allowance<'a>(b: &'a Builder<'a>) -> Expr<'a> {
             &[group.value],
             |slash| b.expr(slash[0]).differs(0).value,
             |_| {
-                call(b, "sprintf", &[path.value, text(b, "/sys/fs/cgroup%s/memory.max"), group.value], Type::I32);
+                b.call("sprintf", &[path.value, text(b, "/sys/fs/cgroup%s/memory.max"), group.value], &[Type::I32]);
                 scan(path.value, "%ld", number, &consider);
-                let slash = call(b, "strrchr", &[group.value, b.int(Type::I32, b'/'.into())], Type::Ptr);
+                let slash = b.call("strrchr", &[group.value, b.int(Type::I32, b'/'.into())], &[Type::Ptr])[0];
                 slash.differs(0).then(|| slash.store(b.expr(b.zero(Type::BYTE))));
                 vec![slash.value]
             },

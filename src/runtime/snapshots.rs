@@ -36,8 +36,8 @@ pub(super) fn snapshot<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> 
         let size =
             b.either(last.equals(0).value, || vec![b.index(0)], || vec![last.at(-HEADER).load(Type::INDEX).value]);
         let is_equal = b.repeat(count.value, &[total.equals(size[0]).value], |run, is_equal| {
-            let args = [last.at(bytes * run), source.at(stride * run), bytes].map(|it| it.value);
-            let compare = || vec![b.expr(b.emit(Op::Library("memcmp"), &args, &[Type::I32])[0]).equals(0).value];
+            let args = [last.at(bytes * run), source.at(stride * run), bytes];
+            let compare = || vec![b.call("memcmp", &args, &[Type::I32])[0].equals(0).value];
             b.either(is_equal[0], compare, || is_equal.to_vec())
         });
         let copy = b.either(is_equal[0], || vec![last.value], fresh);

@@ -30,23 +30,32 @@ pub const NO_THREAD: i64 = -1;
 /// The ticket of a section inside another, or outside any team.
 const NO_TICKET: i64 = -1;
 
-fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], results: &[Type]) -> Option<Expr<'a>> {
-    b.emit(Op::Library(name), args, results).first().map(|&result| b.expr(result))
-}
+const NO_ARGS: &[Value] = &[];
 
 fn query<'a>(b: &'a Builder<'a>, name: &'static str) -> Expr<'a> {
-    call(b, name, &[], &[Type::I32]).expect("it has a result").resize(Type::INDEX)
+    b.call(name, NO_ARGS, &[Type::I32])[0].resize(Type::INDEX)
 }
 
 /// The source position and thread that libomp's routines start with.
 fn context(b: &Builder) -> [Value; 2] {
     let nowhere = b.constant(Type::Ptr, Constant::Static("ferrozyme.location", 24));
-    [nowhere, b.emit(Op::Library("__kmpc_global_thread_num"), &[nowhere], &[Type::I32])[0]]
+    [nowhere, b.call("__kmpc_global_thread_num", &[nowhere], &[Type::I32])[0].value]
 }
 
 /// There may be more threads than processors, so a thread that waits gives way.
+fn give_way(b: &Builder) {
+    b.call("sched_yield", NO_ARGS, &[Type::I32]);
+}
+
 fn spin(b: &Builder, must_wait: impl Fn() -> Value) {
-    b.repeat_while(&[], |_| must_wait(), |_| Vec::from_iter(call(b, "sched_yield", &[], &[Type::I32]).and(None)));
+    b.repeat_while(
+        &[],
+        |_| must_wait(),
+        |_| {
+            give_way(b);
+            Vec::new()
+        },
+    );
 }
 
 fn set_lock<'a>(b: &'a Builder<'a>, name: &'static str, is_held: bool) -> Expr<'a> {
@@ -65,7 +74,7 @@ pub fn locked<T>(b: &Builder, body: impl FnOnce() -> T) -> T {
         &[b.index(0)],
         |_| is_taken(),
         |tries| {
-            b.expr(tries[0]).greater(PATIENCE).then(|| _ = call(b, "sched_yield", &[], &[Type::I32]));
+            b.expr(tries[0]).greater(PATIENCE).then(|| give_way(b));
             vec![(b.expr(tries[0]) + 1).value]
         },
     );
@@ -117,7 +126,7 @@ pub fn fork(caller: Caller, kind: Fork, is_step: bool, thread: Func, stmt: &Stmt
     stmt.args.iter().zip(&offsets).for_each(|(&arg, &offset)| pack.at(offset).store(b.expr(arg)));
 
     let ask_for = |threads: Expr| {
-        call(b, "__kmpc_push_num_threads", &[&context(b)[..], &[threads.resize(Type::I32).value]].concat(), &[]);
+        b.call("__kmpc_push_num_threads", &[&context(b)[..], &[threads.resize(Type::I32).value]].concat(), &[]);
     };
     if kind == Fork::First {
         b.clear(team.value, b.index(TEAM_BYTES));
@@ -137,7 +146,7 @@ pub fn fork(caller: Caller, kind: Fork, is_step: bool, thread: Func, stmt: &Stmt
         ask_for(team.at(THREADS).load(Type::INDEX));
     }
     let entry = b.emit(Op::Address(thread), &[], &[Type::Ptr])[0];
-    call(b, "__kmpc_fork_call", &[context(b)[0], b.int(Type::I32, 1), entry, pack.value], &[]);
+    b.call("__kmpc_fork_call", &[context(b)[0], b.int(Type::I32, 1), entry, pack.value], &[]);
     for (&result, &offset) in stmt.results.iter().zip(&offsets[stmt.args.len()..]) {
         b.alias(result, if kind == Fork::First { team.value } else { pack.at(offset).load(b.ty(result)).value });
     }
@@ -239,7 +248,8 @@ pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
 
 /// Calls a routine of libomp that takes nothing but the context.
 fn tell(caller: Caller, name: &'static str) -> Vec<Value> {
-    caller.arena.builder.emit(Op::Library(name), &context(caller.arena.builder), &[])
+    caller.arena.builder.call(name, &context(caller.arena.builder), &[]);
+    Vec::new()
 }
 
 fn queue<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
@@ -343,7 +353,7 @@ fn unclaim<'a>(_: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 /// A new arena, at the start of that many bytes of zeros, which is released with `parent`.
 pub fn add_child<'a>(parent: Expr<'a>, number: Expr<'a>, bytes: i64) -> Expr<'a> {
     let (b, bytes) = (parent.builder, parent.builder.index(PAYLOAD + bytes));
-    let child = call(b, "calloc", &[b.index(1), bytes], &[Type::Ptr]).expect("it has a result");
+    let child = b.call("calloc", &[b.index(1), bytes], &[Type::Ptr])[0];
     require_memory(child, bytes);
     child.at(NUMBER).store(number);
     child.at(PAYLOAD + arena::ROOT).store(arena::root(parent));

@@ -86,13 +86,9 @@ impl<'a> Model<'a> {
         values.iter().map(|&value| self.b.expr(value)).collect()
     }
 
-    pub fn call(&self, name: &'static str, args: &[Expr<'a>], results: &[Type]) -> Vec<Expr<'a>> {
-        self.exprs(&self.b.emit(Op::Library(name), &values(args), results))
-    }
-
     /// Calls the routine that is being modelled.
     pub fn call_original(&self) -> Vec<Expr<'a>> {
-        self.call(format!("{}{}", super::PREFIX, self.name).leak(), &self.args, self.results)
+        self.b.call(format!("{}{}", super::PREFIX, self.name).leak(), &self.args, self.results)
     }
 
     /// Even an empty array has an address.
@@ -123,7 +119,7 @@ impl<'a> Model<'a> {
 
     pub fn stop(&self, message: &'static str) {
         let text = self.b.expr(self.b.constant(Type::Ptr, Constant::Text(message)));
-        self.call("_FortranAReportFatalUserError", &[text, self.null(), self.int(Type::I32, 0)], &[]);
+        self.b.call("_FortranAReportFatalUserError", &[text, self.null(), self.int(Type::I32, 0)], &[]);
         self.b.emit(Op::Halt, &[], &[]);
     }
 

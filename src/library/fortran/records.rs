@@ -114,7 +114,7 @@ impl<'a> Array<'a> {
 
 fn invoke<'a>(binding: &Binding, args: &[&Array<'a>]) {
     let pass = |(it, at): (&&Array<'a>, i64)| if binding.described >> at & 1 == 1 { it.described() } else { it.base };
-    args[0].model.call(binding.procedure, &args.iter().zip(0..).map(pass).collect::<Vec<_>>(), &[]);
+    args[0].model.b.call(binding.procedure, &args.iter().zip(0..).map(pass).collect::<Vec<_>>(), &[]);
 }
 
 impl<'a> Descriptor<'a> {

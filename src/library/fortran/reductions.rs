@@ -180,7 +180,7 @@ pub fn reduce<'a>(model: &'a Model<'a>) -> Results<'a> {
     let reducer = |selection: &Selection<'a>| {
         let ty = selection.kind.scalar();
         let last = selection.fold(&[b.expr(b.zero(ty)), model.truth(true)], |carried, next| {
-            let combine = || model.call(operation, &[pass(carried[0]), pass(next[0])], &[ty]);
+            let combine = || model.b.call(operation, &[pass(carried[0]), pass(next[0])], &[ty]);
             vec![model.either(carried[1], || next.clone(), combine)[0], model.truth(false)]
         });
         model.require(!last[1] | identity.differs(0), "REDUCE of no elements needs an IDENTITY");

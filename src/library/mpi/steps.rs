@@ -178,7 +178,7 @@ impl<'a> Operands<'a> {
 
 /// Calls a C function that returns an `int`.
 pub(super) fn call<'a>(name: &'static str, args: &[Expr<'a>]) -> Expr<'a> {
-    args[0].like(args[0].builder.emit(Op::Library(name), &values(args), &[Type::I32])[0])
+    args[0].builder.call(name, args, &[Type::I32])[0]
 }
 
 /// Calls a function whose last operands are where it puts its answers.
