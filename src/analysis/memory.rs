@@ -3,12 +3,12 @@
 //! Typed accesses are taken first. Integers and block copies can carry anything, so they then pass contents along
 //! until nothing changes.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use indexmap::IndexMap;
 use num_integer::Integer;
 
 use super::Interface;
-use super::classes::{Cell, Classes, Content};
+use super::classes::{Cell, Classes, Content, Node};
 use super::strides::Strides;
 use crate::ir::*;
 use crate::library::KnownEffects;
@@ -91,8 +91,29 @@ impl Memory {
 
     /// Whether floats that the program never looks at may enter or leave `class`, with their derivatives.
     pub fn is_boundary(&self, class: Class) -> bool {
-        self.sources(class).contains(Sources::GIVEN)
-            || self.untyped_buffers.iter().any(|&it| self.class(it) == Some(class))
+        self.sources(class).contains(Sources::GIVEN) || self.is_untyped_buffer(class)
+    }
+
+    pub fn is_untyped_buffer(&self, class: Class) -> bool {
+        self.untyped_buffers.iter().any(|&it| self.class(it) == Some(class))
+    }
+
+    /// The offsets from `pointer`, from the first up to the second, that its variable is known to have: by its declared
+    /// types, the step that it is indexed in, and its fields.
+    pub fn room(&self, pointer: Value, layouts: &PrimaryMap<Shape, Layout>) -> [i64; 2] {
+        let Some(Cell { class, offset }) = self.cell(pointer) else { return [0, 1] };
+        let Node { period, ref fields, ref shapes, .. } = self.classes[class];
+        let declared = shapes.iter().map(|&(start, shape)| (start, layouts[shape].bytes));
+        let around = |(start, bytes): (i64, i64)| match period {
+            0 => [start - offset, start - offset + bytes],
+            // The pointer may be at any of the positions that are folded together.
+            _ => {
+                let first = (offset - start).rem_euclid(period);
+                [-first - (bytes - first - 1).max(0) / period * period, bytes - first]
+            }
+        };
+        let parts = declared.chain(fields.iter().map(|(&start, it)| (start, it.bytes)));
+        parts.map(around).fold([-period, period.max(1)], |[low, high], [start, end]| [low.min(start), high.max(end)])
     }
 
     pub fn sources(&self, class: Class) -> Sources {

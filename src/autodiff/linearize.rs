@@ -81,6 +81,7 @@ pub(super) struct Facts<'a> {
     pub activity: &'a Activity,
     pub rules: &'a Map<External, Rule>,
     pub externals: &'a PrimaryMap<External, Effects>,
+    pub shapes: &'a PrimaryMap<Shape, Layout>,
     pub width: usize,
     pub is_nested: bool,
     symbols: &'a PrimaryMap<Symbol, Global>,
@@ -109,13 +110,14 @@ impl<'a> Facts<'a> {
         is_nested: bool,
     ) -> Self {
         let (signatures, hidden_offsets) = Default::default();
-        let (Program { rules, externals, symbols, .. }, root) = (program, &functions[Program::ROOT].body);
+        let (Program { rules, externals, shapes, symbols, .. }, root) = (program, &functions[Program::ROOT].body);
         let mut facts = Facts {
             memory,
             places,
             activity,
             rules,
             externals,
+            shapes,
             width: interface.width,
             is_nested,
             symbols,

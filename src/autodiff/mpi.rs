@@ -36,14 +36,17 @@ impl Linearizer<'_> {
         }
     }
 
-    /// Where the derivatives of a buffer are: its shadow, and the table to use if that is the buffer itself.
-    fn whereabouts(&self, pointer: Value) -> [Value; 2] {
+    /// The shadow of a buffer, the table to use if that is the buffer itself, and the room of its variable.
+    fn whereabouts(&self, pointer: Value) -> [Value; 4] {
         let (facts, none) = (self.facts, self.b.zero(Type::Ptr));
-        match facts.memory.class(pointer).filter(|&class| facts.activity.has_active_floats(class)) {
+        let [low, high] = facts.memory.room(pointer, facts.shapes).map(|offset| self.b.index(offset));
+        let [shadow, table] = match facts.memory.class(pointer).filter(|&class| facts.activity.has_active_floats(class))
+        {
             None => [pointer, none],
             Some(class) if facts.memory.is_union(class) => [pointer, self.hidden(0)],
             _ if facts.shadowing(pointer) == Some(Shadowing::Sparse) => [self.shadow(pointer), self.hidden(0)],
             _ => [self.shadow(pointer), none],
-        }
+        };
+        [shadow, table, low, high]
     }
 }

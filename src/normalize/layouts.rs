@@ -65,7 +65,11 @@ impl<'a> Layouts<'a> {
         let Op::Declare(shape) = stmt.op else { return false };
         let is_folded =
             self.memory.class(stmt.args[0]).is_some_and(|class| (1..8).contains(&self.memory.classes[class].period));
-        self.shapes[shape].allocatables.is_empty() && !(is_folded && self.shapes[shape].runs.len() > 1)
+        let is_sent = self.memory.class(stmt.args[0]).is_some_and(|class| self.memory.is_untyped_buffer(class));
+        let bounds_datatype = is_sent && self.shapes[shape].bytes > 8;
+        self.shapes[shape].allocatables.is_empty()
+            && !bounds_datatype
+            && !(is_folded && self.shapes[shape].runs.len() > 1)
     }
 
     /// Whether a class is, or holds, a record with more than floats in it.

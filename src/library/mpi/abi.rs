@@ -32,7 +32,9 @@ pub const MAXLOC: i64 = 0x5800_000c;
 /// The reductions whose result is one rank's element.
 pub const SELECTIONS: [i64; 4] = [MAX, MIN, MINLOC, MAXLOC];
 
+pub const COMBINER_HVECTOR: i64 = 6;
 pub const COMBINER_STRUCT: i64 = 12;
+pub const COMBINER_RESIZED: i64 = 18;
 pub const COMBINER_F90_REAL: i64 = 15;
 pub const COMBINER_F90_COMPLEX: i64 = 16;
 

@@ -15,7 +15,7 @@ const TO_ALL: i64 = 0;
 /// The reduction has no rule, and no rank's source has derivatives.
 const NOWHERE: i64 = 2;
 
-fn rank(comm: Expr) -> Expr {
+pub fn rank(comm: Expr) -> Expr {
     let [rank] = ask("MPI_Comm_rank", &[comm], Type::I32);
     rank
 }
@@ -38,7 +38,9 @@ impl<'a> Parts<'a> {
         let (b, comm) = (own.pointer.builder, operands.get(Role::Comm));
         let head = slot(b, 8);
         head.store(null(b));
-        floats(own.datatype, size(own.datatype), own.has_shadow()).greater(0).then(|| {
+        own.refuse_bottom();
+        let is_counted = floats(own.datatype, size(own.datatype), own.has_shadow()).greater(0);
+        either(is_counted, || is_counted, || Step::HasFloats.get(&[own.datatype], Type::BOOL)).then(|| {
             let [is_inter] = ask("MPI_Comm_test_inter", &[comm], Type::I32);
             let message =
                 "ferrozyme: derivatives cannot pass through a collective on an intercommunicator. Merge it first\n";

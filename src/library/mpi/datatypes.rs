@@ -1,4 +1,4 @@
-//! Finds the floats in a packed message, at run time. Derivatives travel as one double for each.
+//! Looks into datatypes at run time, and finds the floats in a packed message. Derivatives travel as one double for each.
 
 use super::abi::*;
 use super::parts::Access;
@@ -12,6 +12,14 @@ const COUNT_STRICTLY: i64 = 8;
 const UNSERVED_DATATYPE: &str = "ferrozyme: derivatives cannot pass through an MPI datatype of raw bytes or of floats \
     wider than a double. Use MPI_DOUBLE, MPI_FLOAT or a datatype made from them\n";
 
+const STRAYING_DATATYPE: &str = "ferrozyme: an MPI datatype has a displacement of %ld bytes, which may lead out of the \
+    variable that the call names. Put the data in one record, pick elements of an array with MPI_Type_indexed or \
+    MPI_Type_create_subarray, or send each variable by itself\n";
+
+pub fn is_basic(datatype: Expr) -> Expr {
+    (datatype / (1 << 24)).equals(BASIC)
+}
+
 pub fn size(datatype: Expr) -> Expr {
     let [size] = ask("MPI_Type_size", &[datatype], Type::I32);
     wide(size)
@@ -22,41 +30,102 @@ pub fn extent(datatype: Expr) -> Expr {
     extent
 }
 
+/// How a datatype was made, and from how many arguments of each kind. A predefined one has no members.
+#[derive(Clone, Copy)]
+struct Recipe<'a> {
+    datatype: Expr<'a>,
+    combiner: Expr<'a>,
+    integers: Expr<'a>,
+    addresses: Expr<'a>,
+    members: Expr<'a>,
+}
+
+impl<'a> Recipe<'a> {
+    fn of(datatype: Expr<'a>) -> Self {
+        let [integers, addresses, members, combiner] = ask("MPI_Type_get_envelope", &[datatype], Type::I32);
+        Recipe { datatype, combiner, integers, addresses, members }
+    }
+
+    /// Runs `body` on the arrays of the integers, addresses and members of a derived datatype.
+    fn with_contents<T>(self, body: impl FnOnce([Expr<'a>; 3]) -> T) -> T {
+        let Recipe { datatype, integers, addresses, members, .. } = self;
+        let arrays = [(integers, 4), (addresses, 8), (members, 4)].map(|(count, size)| allocate(wide(count) * size));
+        call("MPI_Type_get_contents", &[&[datatype, integers, addresses, members], &arrays[..]].concat());
+        let result = body(arrays);
+        each_below(members, |index| {
+            let member = int_at(arrays[2], index);
+            Recipe::of(member.load(Type::I32)).members.greater(0).then(|| _ = call("MPI_Type_free", &[member]));
+        });
+        arrays.into_iter().for_each(free);
+        result
+    }
+}
+
+/// Stops the program unless each displacement in bytes is from `low` up to `high`.
+///
+/// Such a displacement may be the distance between two variables, and the second would then be written unseen and have
+/// its derivatives sought beside the first's. Counts of elements, and strides that repeat, are subscripts of one array.
+pub fn confine([datatype, low, high]: [Expr; 3]) {
+    let recipe @ Recipe { combiner, addresses, members, .. } = Recipe::of(datatype);
+    members.greater(0).then(|| {
+        recipe.with_contents(|[integers, displacements, datatypes]| {
+            let is_not_pair = || integers.load(Type::I32).differs(2);
+            let is_stride =
+                either(combiner.equals(COMBINER_HVECTOR), is_not_pair, || combiner.equals(COMBINER_RESIZED));
+            each_below(addresses.only_if(!is_stride, 0), |index| {
+                let bytes = displacements.at(wide(index) * 8).load(Type::INDEX);
+                (bytes.less(low) | !bytes.less(high)).then(|| bytes.builder.stop(STRAYING_DATATYPE, &[bytes.value]));
+            });
+            each_below(members, |index| _ = Step::Confine.run(&[int_at(datatypes, index).load(Type::I32), low, high]));
+        })
+    });
+}
+
 /// How many floats a message of that many bytes holds. If it `has_shadow`, they must all be known.
 pub fn floats<'a>(datatype: Expr<'a>, bytes: Expr<'a>, has_shadow: Expr<'a>) -> Expr<'a> {
-    let (b, size) = (bytes.builder, size(datatype).max(1));
+    let (b, size) = (bytes.builder, size(datatype));
     let mode = int(b, COUNT_STRICTLY).only_if(has_shadow & bytes.greater(0), COUNT);
     let count = |bytes| Step::Convert.get(&[datatype, bytes, null(b), null(b), mode], Type::INDEX);
-    bytes / size * count(size) + either((bytes % size).greater(0), || count(bytes % size), || bytes.like(0))
+    let rest = bytes % size.max(1);
+    bytes / size.max(1) * count(size) + either(rest.greater(0), || count(rest), || bytes.like(0))
+}
+
+/// Whether a datatype is made from floats, even if from none of them, as that of a rank without data may be.
+pub fn has_floats(datatype: Expr) -> Expr {
+    let (b, recipe) = (datatype.builder, Recipe::of(datatype));
+    let derived = || {
+        recipe.with_contents(|[.., datatypes]| {
+            let next = |index, found: &[Value]| {
+                let member = int_at(datatypes, b.expr(index)).load(Type::I32);
+                vec![(Step::HasFloats.get(&[member], Type::BOOL) | found[0]).value]
+            };
+            b.expr(b.repeat(wide(recipe.members).value, &[b.bool(false)], next)[0])
+        })
+    };
+    either(recipe.members.greater(0), derived, || floats(datatype, size(datatype), b.expr(b.bool(false))).greater(0))
 }
 
 /// Carries out an access between `packed` data, which repeats `datatype`, and the doubles at `wire`. Returns their number.
 pub fn convert([datatype, bytes, packed, wire, mode]: [Expr; 5]) -> Expr {
-    let [integers, addresses, members, combiner] = ask("MPI_Type_get_envelope", &[datatype], Type::I32);
+    let recipe @ Recipe { members, combiner, .. } = Recipe::of(datatype);
     let derived = || {
-        let arrays = [(integers, 4), (addresses, 8), (members, 4)].map(|(count, size)| allocate(wide(count) * size));
-        call("MPI_Type_get_contents", &[&[datatype, integers, addresses, members], &arrays[..]].concat());
-        let member = |index| int_at(arrays[2], index).load(Type::I32);
-        // Any datatype but a struct repeats its one member. A struct's lengths follow its count.
-        let length = |index| {
-            let of_block = || wide(int_at(arrays[0], index + 1).load(Type::I32)) * size(member(index));
-            either(combiner.equals(COMBINER_STRUCT), of_block, || bytes)
-        };
-        let start = [bytes.like(0), bytes.like(0), members.like(0)].map(|it| it.value);
-        let next = |state: &[Value]| {
-            let [done, floats, index] = [0, 1, 2].map(|at| bytes.like(state[at]));
-            let length = length(index).min(bytes - done);
-            let more =
-                Step::Convert.get(&[member(index), length, packed.at(done), wire.at(floats * 8), mode], Type::INDEX);
-            [done + length, floats + more, (index + 1) % members].map(|it| it.value).to_vec()
-        };
-        let floats = bytes.builder.repeat_while(&start, |state| bytes.greater(state[0]).value, next)[1];
-        each_below(members, |index| {
-            let [_, _, own_members, _] = ask("MPI_Type_get_envelope", &[member(index)], Type::I32);
-            own_members.greater(0).then(|| _ = call("MPI_Type_free", &[int_at(arrays[2], index)]));
-        });
-        arrays.into_iter().for_each(free);
-        bytes.like(floats)
+        recipe.with_contents(|[integers, _, datatypes]| {
+            let member = |index| int_at(datatypes, index).load(Type::I32);
+            // Any datatype but a struct repeats its one member. A struct's lengths follow its count.
+            let length = |index| {
+                let of_block = || wide(int_at(integers, index + 1).load(Type::I32)) * size(member(index));
+                either(combiner.equals(COMBINER_STRUCT), of_block, || bytes)
+            };
+            let start = [bytes.like(0), bytes.like(0), members.like(0)].map(|it| it.value);
+            let next = |state: &[Value]| {
+                let [done, floats, index] = [0, 1, 2].map(|at| bytes.like(state[at]));
+                let length = length(index).min(bytes - done);
+                let more = Step::Convert
+                    .get(&[member(index), length, packed.at(done), wire.at(floats * 8), mode], Type::INDEX);
+                [done + length, floats + more, (index + 1) % members].map(|it| it.value).to_vec()
+            };
+            bytes.like(bytes.builder.repeat_while(&start, |state| bytes.greater(state[0]).value, next)[1])
+        })
     };
     let predefined = || {
         let parts = bytes.like(2).only_if(combiner.equals(COMBINER_F90_COMPLEX), 1);

@@ -99,6 +99,10 @@ pub fn flush<'a>(b: &'a Builder<'a>) {
 /// Receives the derivatives of a list of parts, first to last.
 pub fn fetch(parts: Expr, access: Access) {
     let (b, ignored) = (parts.builder, parts.like(STATUS_IGNORE));
+    // The first sweep is over, and the senders to a receive that it left open would wait for ever.
+    if access == Access::Add {
+        super::receives::require_none(b);
+    }
     each_part(parts, |part| {
         let (wire, count) = (allocate(part.wire_bytes()), part.get(FLOAT_COUNT));
         let [peer, tag, comm] = [part.get(PEER), mirror(part.get(TAG)), part.get(COMM)];

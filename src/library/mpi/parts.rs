@@ -2,7 +2,7 @@
 
 use super::abi::*;
 use super::calls::Role;
-use super::datatypes::{extent, floats, size};
+use super::datatypes::{extent, floats, is_basic, size};
 use super::steps::*;
 use crate::ir::*;
 
@@ -57,6 +57,11 @@ impl<'a> View<'a> {
 
     pub fn bytes(self) -> Expr<'a> {
         wide(self.count) * size(self.datatype)
+    }
+
+    pub fn refuse_bottom(self) {
+        let message = "ferrozyme: MPI_BOTTOM cannot be used in differentiated code. Name the buffer in the call\n";
+        self.pointer.equals(0).then(|| stop_if(self.bytes().greater(0), message));
     }
 
     /// A part for it, with `spare` bytes at the end.
@@ -152,13 +157,12 @@ pub fn each_part<'a>(list: Expr<'a>, visit: impl FnOnce(Part<'a>)) {
 }
 
 pub fn create([pointer, shadow, table, count, datatype, comm, peer, spare]: [Expr; 8]) -> Part {
-    let (part, bytes) = (Part(zeros(spare + SPARE)), View { pointer, shadow, table, count, datatype }.bytes());
-    let message = "ferrozyme: derivatives cannot pass through MPI_BOTTOM. Name the buffer in the call\n";
-    stop_if(pointer.equals(0) & bytes.greater(0), message);
+    let (part, view) = (Part(zeros(spare + SPARE)), View { pointer, shadow, table, count, datatype });
+    view.refuse_bottom();
     let fields =
         [(POINTER, pointer), (SHADOW, shadow), (TABLE, table), (DATATYPE, datatype), (COMM, comm), (PEER, peer)];
     fields.into_iter().for_each(|(field, value)| part.set(field, value));
-    part.measure(bytes);
+    part.measure(view.bytes());
     part
 }
 
@@ -189,7 +193,7 @@ pub fn transfer([part, wire, mode]: [Expr; 3]) {
     (is_void & (mode & Access::Read as i64).differs(0)).then(|| b.clear(wire.value, part.wire_bytes().value));
     (!is_void).then(|| {
         with_shadow(view, changes, |shadow| {
-            let is_packed = (view.datatype / (1 << 24)).equals(BASIC);
+            let is_packed = is_basic(view.datatype);
             let packed = either(is_packed, || shadow, || View { pointer: shadow, ..view }.pack(0));
             Step::Convert.get(&[view.datatype, part.get(BYTES), packed, wire, mode], Type::INDEX);
             (!is_packed).then(|| {

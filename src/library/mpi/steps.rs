@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
 
+use super::abi::DATATYPE_NULL;
 use super::calls::{Call, Kind, Role};
 use super::parts::{Access, Part, View};
 use super::{collectives, datatypes, messages, parts, receives};
@@ -10,7 +11,7 @@ use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Step {
-    /// `[operands.., (shadow, table) for each buffer..]`: makes the parts of a call for one lane, before it runs.
+    /// `[operands.., (shadow, table, room) for each buffer..]`: makes the parts of a call for one lane, before it runs.
     /// Returns them, unless they wait for a receive to complete.
     Describe(&'static Call),
     /// `[operands..]`: does what the call does. Returns its error code, and the parts that it has received.
@@ -35,6 +36,8 @@ pub enum Step {
     NewPart,
     Transfer,
     Convert,
+    HasFloats,
+    Confine,
     Arrive,
     Settle,
     Peek,
@@ -65,6 +68,7 @@ impl Step {
             Step::Run { call, is_forward } => return run(Operands { call, args }, is_forward).to_vec(),
             Step::NewPart => return vec![parts::create(fixed(args)).0],
             Step::Convert => return vec![datatypes::convert(fixed(args))],
+            Step::HasFloats => return vec![datatypes::has_floats(args[0])],
             Step::Settle => return vec![receives::settle(b)],
             Step::Peek => return vec![receives::peek(fixed(args))],
             Step::Dispose { is_forward } => parts::dispose(args[0], is_forward),
@@ -76,6 +80,7 @@ impl Step {
             Step::Fetch(access) => messages::fetch(args[0], access),
             Step::Sum(out, into) => collectives::sum(args[0], out, into),
             Step::Deal(out, into) => collectives::deal(args[0], out, into),
+            Step::Confine => datatypes::confine(fixed(args)),
             Step::Transfer => parts::transfer(fixed(args)),
             Step::Arrive => receives::arrive(fixed(args)),
             Step::Post => messages::post(fixed(args)),
@@ -122,6 +127,7 @@ pub fn define_steps(program: &mut Program) {
 }
 
 fn describe(operands: Operands) -> Expr {
+    (0..operands.call.buffers().len()).for_each(|index| operands.confine(index));
     match operands.call.kind {
         Kind::Broadcast => collectives::describe_broadcast(operands),
         Kind::Reduce => collectives::describe_reduction(operands),
@@ -164,9 +170,29 @@ impl<'a> Operands<'a> {
 
     /// The buffer with this number. If it has a count for each rank, the view's count is that array.
     pub fn view(self, index: usize) -> View<'a> {
-        let (buffer, shadows) = (self.call.buffers()[index], &self.args[self.call.roles.len() + 2 * index..]);
+        let (buffer, [shadow, table, ..]) = (self.call.buffers()[index], self.whereabouts(index));
         let [pointer, count, datatype] = [buffer.pointer, buffer.count, buffer.datatype].map(|at| self.args[at]);
-        View { pointer, shadow: shadows[0], table: shadows[1], count, datatype }
+        View { pointer, shadow, table, count, datatype }
+    }
+
+    fn whereabouts(self, index: usize) -> [Expr<'a>; 4] {
+        self.args[self.call.roles.len()..].as_chunks().0[index]
+    }
+
+    /// Stops the program if the datatype of a buffer that this rank uses may reach into another variable.
+    fn confine(self, index: usize) {
+        let (view, [.., low, high]) = (self.view(index), self.whereabouts(index));
+        let needs_root = self.call.buffers()[index].is_spread && self.find(Role::Peer).is_some();
+        let check = || {
+            // A null buffer is empty, or `MPI_BOTTOM`, which has a message of its own.
+            let is_named = !view.is_in_place() & view.pointer.differs(0) & view.datatype.differs(DATATYPE_NULL);
+            (is_named & !datatypes::is_basic(view.datatype))
+                .then(|| _ = Step::Confine.run(&[view.datatype, low, high]));
+        };
+        match needs_root {
+            true => collectives::rank(self.get(Role::Comm)).equals(self.get(Role::Peer)).then(check),
+            false => check(),
+        }
     }
 
     /// Makes the call, with some operands replaced.

@@ -10,7 +10,7 @@ void *__enzyme_augmentfwd(void *, ...);
 void __enzyme_reverse(void *, ...);
 void __enzyme_fwdsplit(void *, ...);
 
-enum { COLUMN, SUBARRAY, RESIZED, RECORDS, COMPLEX, SPARSE, GLOBAL, CONSTANT, UNTOUCHED, UNUSED, SAME_ENVELOPE, CASES };
+enum { COLUMN, SUBARRAY, FACE, RESIZED, RECORDS, EMPTY, COMPLEX, SPARSE, GLOBAL, CONSTANT, UNTOUCHED, UNUSED, SAME_ENVELOPE, CASES };
 
 typedef struct {
   int id;
@@ -18,7 +18,7 @@ typedef struct {
   char kind;
 } Particle;
 
-static MPI_Datatype column, corner, interleaved, particle;
+static MPI_Datatype column, corner, face, interleaved, particle, nothing;
 static volatile MPI_Datatype real = MPI_DOUBLE, integer = MPI_INT;
 static double *work, global[8];
 static const double table[4] = {1, 2, 3, 4};
@@ -40,6 +40,7 @@ static void f(int which, double *x) {
     break;
   }
   case SUBARRAY: shift(x, 1, corner, x + 56, 6, MPI_DOUBLE); break;
+  case FACE: shift(x, 1, face, x + 2, 1, face); break;
   case RESIZED: MPI_Allgather(x + 60, 4, MPI_DOUBLE, x, 1, interleaved, WORLD); break;
   case RECORDS: {
     Particle out[2] = {{rank, {x[0], x[1]}, 1}, {7, {x[2], x[3]}, 2}}, in[2];
@@ -48,6 +49,9 @@ static void f(int which, double *x) {
     for (int k = 0; k < 2; k++) x[10 + in[k].id] *= in[k].place[0] + in[k].kind * in[k].place[1];
     break;
   }
+  case EMPTY: // A rank without data has a datatype of no bytes.
+    MPI_Gatherv(x, 1, rank ? nothing : corner, x + 50, (int[]){6, 0, 0, 0}, (int[4]){0}, MPI_DOUBLE, 1, WORLD);
+    break;
   case COMPLEX: {
     double complex z[2] = {x[0] + I * x[1], x[2] + I * x[3]}, sum[2];
     MPI_Allreduce(z, sum, 2, MPI_C_DOUBLE_COMPLEX, MPI_SUM, WORLD);
@@ -109,6 +113,9 @@ static void commit_types(void) {
   MPI_Aint offsets[] = {offsetof(Particle, id), offsetof(Particle, place), offsetof(Particle, kind)};
   MPI_Type_create_struct(3, (int[]){1, 2, 1}, offsets, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE, MPI_SIGNED_CHAR}, &particle);
   MPI_Type_commit(&column), MPI_Type_commit(&corner), MPI_Type_commit(&interleaved), MPI_Type_commit(&particle);
+  MPI_Type_create_hvector(3, 1, 16 * sizeof(double), MPI_DOUBLE, &face);
+  MPI_Type_create_struct(2, (int[2]){0}, (MPI_Aint[2]){0}, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &nothing);
+  MPI_Type_commit(&face), MPI_Type_commit(&nothing);
   MPI_Type_free(&strided);
 }
 
@@ -129,5 +136,6 @@ int main(void) {
   }
   CHECK(single, 2, 1e-6)
   MPI_Type_free(&column), MPI_Type_free(&corner), MPI_Type_free(&interleaved), MPI_Type_free(&particle);
+  MPI_Type_free(&face), MPI_Type_free(&nothing);
   return finish();
 }

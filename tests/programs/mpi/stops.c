@@ -9,12 +9,30 @@
 static const char *const MESSAGES[] = {
     "not a sum, maximum or minimum", "of raw bytes", "could match a message of derivatives",
     "could match a message of derivatives", "Wait for it there too", "Use a smaller tag", "MPI_BOTTOM",
+    "out of the variable", "out of the variable", "Wait for it there too",
 };
 
 static void add(void *in, void *inout, int *count, MPI_Datatype *type) {}
 static volatile MPI_Datatype raw = MPI_BYTE;
 static MPI_Op own;
 static int *highest_tag;
+
+// One datatype for two variables.
+static inline __attribute__((always_inline)) void broadcast_both(void *first, void *second, MPI_Datatype type) {
+  MPI_Aint start, other;
+  MPI_Datatype both;
+  MPI_Get_address(first, &start), MPI_Get_address(second, &other);
+  MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, other - start}, (MPI_Datatype[]){type, type}, &both);
+  MPI_Type_commit(&both);
+  MPI_Bcast(first, 1, both, 0, WORLD);
+}
+
+// The reverse sweep would wait for the derivative of what it sent.
+static void leave_open(double *x) {
+  MPI_Request requests[2];
+  MPI_Irecv(x, 1, MPI_DOUBLE, 0, 0, WORLD, requests);
+  MPI_Isend(x + 1, 1, MPI_DOUBLE, 0, 0, WORLD, requests + 1);
+}
 
 static void f(int which, double *x) {
   MPI_Request requests[2];
@@ -25,6 +43,16 @@ static void f(int which, double *x) {
   if (which == 4) MPI_Irecv(x, 1, MPI_DOUBLE, 0, 0, WORLD, requests);
   if (which == 5) MPI_Isend(x, 1, MPI_DOUBLE, 0, *highest_tag, WORLD, requests);
   if (which == 6) MPI_Bcast(MPI_BOTTOM, 1, MPI_DOUBLE, 0, WORLD);
+  if (which == 7) {
+    double low = x[0], high = x[1];
+    broadcast_both(&low, &high, MPI_DOUBLE);
+    x[2] = low * high;
+  }
+  if (which == 8) {
+    int rows = 1, columns = 2;
+    broadcast_both(&rows, &columns, MPI_INT);
+    x[2] *= rows * columns;
+  }
 }
 
 int main(void) {
@@ -39,6 +67,7 @@ int main(void) {
       MPI_Comm_get_attr(WORLD, MPI_TAG_UB, &highest_tag, &found);
       Run run = new_run(0);
       __enzyme_fwddiff(f, which, run.x, run.dx);
+      if (which == 9) __enzyme_autodiff(leave_open, run.x, run.dx);
       return 0;
     }
     char said[1024] = "";
