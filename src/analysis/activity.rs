@@ -100,7 +100,7 @@ impl Activity {
         let (mut freed, mut fed) = (Set::default(), Set::<Class>::default());
         program.walk(|_, stmt| {
             freed.extend(matches!(stmt.op, Op::Free(_)).then_some(stmt.class));
-            if let (Op::Store, Some(class)) = (stmt.op, stmt.args.first().and_then(|&it| memory.class(it))) {
+            if let Some(class) = stmt.op.stores().then(|| memory.class(stmt.args[0])).flatten() {
                 stored.entry(class).or_default().push(stmt.args[1]);
             }
             if let Op::Opaque(external) = stmt.op
@@ -193,7 +193,7 @@ impl Activity {
             Op::Copy | Op::Fill => {
                 class.filter(|&class| self.shadows.contains_key(&class)).map(|_| Problem::UntypedBlock)
             }
-            Op::Load | Op::Store if program.values.ty(stmt.accessed()).is_float() => {
+            Op::Load | Op::Store | Op::AccumulateAtomically if program.values.ty(stmt.accessed()).is_float() => {
                 class.filter(|&class| memory.sources(class).contains(Sources::FORGED)).map(|_| Problem::ForgedPointer)
             }
             _ => None,
@@ -325,7 +325,7 @@ impl Tracer<'_> {
             op if op.is_pure() => self.values(args, &vec![results[0]; args.len()]),
             Op::Load if memory.loads_fragment(stmt) => self.edge(Node::Floats(stmt.class), Node::Value(results[0])),
             Op::Load => self.content(stmt).into_iter().for_each(|it| self.edge(it, Node::Value(results[0]))),
-            Op::Store if !self.program.values.is_constant(args[1]) => match self.content(stmt) {
+            op if op.stores() && !self.program.values.is_constant(args[1]) => match self.content(stmt) {
                 Some(Node::Floats(class)) if self.overlapping.contains(&class) => {
                     self.edge(Node::Value(args[1]), Node::Overlap);
                 }

@@ -305,6 +305,10 @@ impl Solver<'_> {
             }
             Op::Int(op) | Op::NoWrap(op) => self.arithmetic(op, args, results[0]),
             Op::Load | Op::Store | Op::Accumulate => self.access(args[0], stmt.accessed()),
+            Op::AccumulateAtomically => {
+                self.access(args[0], args[1]);
+                self.memory.numbers.insert(args[1]);
+            }
             Op::Copy | Op::CopyPlain => {
                 let (target, source) = (self.cell(args[0]), self.cell(args[1]));
                 self.links.push(Link::Block { target, source, bytes: values.as_index(args[2]) });

@@ -102,9 +102,13 @@ impl Places {
     fn touched(&self, program: &Program, memory: &Memory, stmt: &Stmt) -> BTreeSet<Place> {
         let cell = stmt.args.first().and_then(|&pointer| memory.cell(pointer));
         match (stmt.op, cell) {
-            (Op::Load | Op::Store | Op::Accumulate, Some(cell)) => [self.fields[&(cell.class, cell.offset)]].into(),
+            (Op::Load | Op::Store | Op::Accumulate | Op::AccumulateAtomically, Some(cell)) => {
+                [self.fields[&(cell.class, cell.offset)]].into()
+            }
             // Through a null pointer.
-            (Op::Load | Op::Store | Op::Accumulate, None) => [Place::new(self.fields.len())].into(),
+            (Op::Load | Op::Store | Op::Accumulate | Op::AccumulateAtomically, None) => {
+                [Place::new(self.fields.len())].into()
+            }
             (Op::Copy | Op::Fill | Op::CopyPlain | Op::FillPlain, Some(cell)) => {
                 self.block(memory, stmt.op, cell, program.values.as_index(stmt.args[2]))
             }

@@ -22,7 +22,7 @@ impl Linearizer<'_> {
         let mirror = |target: Value| b.push(Stmt { args: [&[target], &stmt.args[1..]].concat(), ..stmt.clone() });
         match stmt.op {
             Op::Load => self.load(stmt, sources),
-            Op::Store => self.store(stmt, sources),
+            op if op.stores() => self.store(stmt, sources),
             Op::Allocate(_) => {
                 let shadow = self.allocate_shadow(stmt);
                 self.set(pointer, Kind::Shadow, shadow);

@@ -80,11 +80,13 @@ impl Transposer<'_> {
                 op if op.synchronises() => self.replay.synchronise(stmt),
                 Op::Linear(map) => self.library(stmt, map, &mut adjoints),
                 _ if !stmt.is_linear(self.b) => self.replay.undo(stmt),
-                Op::Store => {
-                    // The store destroyed what was there, so that has no further effect.
+                op if op.stores() => {
                     let (pointer, ty) = (self.replay.primal(stmt.args[0]), self.b.ty(stmt.args[1]));
                     let adjoint = self.b.load_from(ty, pointer, stmt.place());
-                    self.b.access(Op::Store, pointer, self.b.zero(ty), stmt.place());
+                    // A store destroyed what was there, so that has no further effect.
+                    if op == Op::Store {
+                        self.b.access(Op::Store, pointer, self.b.zero(ty), stmt.place());
+                    }
                     self.add(&mut adjoints, stmt.args[1], adjoint);
                 }
                 _ => {

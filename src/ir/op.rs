@@ -131,6 +131,11 @@ impl Op {
         matches!(self, Op::Runtime(Routine::Team(step)) if step != Team::Share)
     }
 
+    /// Whether it puts its second operand, or a sum with that, at its first.
+    pub fn stores(self) -> bool {
+        matches!(self, Op::Store | Op::AccumulateAtomically)
+    }
+
     pub fn is_loop(self) -> bool {
         matches!(self, Op::For | Op::While)
     }

@@ -72,6 +72,10 @@ pub enum Team {
     Rejoin,
     /// `[ticket]`: waits until that is the next to be taken.
     Queue,
+    /// As `Queue`, `Enter` and `Leave`, for an atomic addition in a step. No second sweep waits for these tickets.
+    QueueToAdd,
+    StartAdding,
+    FinishAdding,
     /// `[ticket, is_forward]`: waits for that section's turn in a second sweep.
     Await,
     /// `[ticket, is_forward]`: ends the turn.

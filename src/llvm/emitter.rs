@@ -184,8 +184,10 @@ impl Emitter {
     }
 
     pub fn add_atomically(&self, pointer: Val, value: Val) -> Val {
-        let (op, ordering) =
-            (LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+        use LLVMAtomicRMWBinOp::*;
+        let op =
+            if value.ty().scalar().is_some_and(Type::is_int) { LLVMAtomicRMWBinOpAdd } else { LLVMAtomicRMWBinOpFAdd };
+        let ordering = LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
         Val(unsafe { LLVMBuildAtomicRMW(self.raw, op, pointer.0, value.0, ordering, 0) })
     }
 

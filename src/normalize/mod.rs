@@ -1,6 +1,7 @@
 //! Brings a lifted program to the form that differentiation wants: counted loops, typed memory accesses, and selects
 //! for small branches.
 
+mod atomics;
 mod blocks;
 mod buffers;
 mod counted;
@@ -34,6 +35,7 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     let memory = Memory::analyse(program, interface);
     Places::label(program, &memory, 0);
     simplify(program);
+    atomics::free_additions(program);
     selects::convert(program);
     let externals = program.externals.clone();
     program.rewrite(|b, stmt| buffers::share(b, &externals, stmt));

@@ -11,7 +11,8 @@ const TICKETS: i64 = 0;
 const TURN: i64 = 8;
 const THREADS: i64 = 16;
 const MEMBERS: i64 = 24;
-const TEAM_BYTES: i64 = 32;
+const ADDITIONS: i64 = 32;
+const TEAM_BYTES: i64 = 48;
 
 // The fields of a member, after the pointer to the next: its thread's number, and its record or its arena.
 const NUMBER: i64 = 8;
@@ -64,6 +65,7 @@ fn set_lock<'a>(b: &'a Builder<'a>, name: &'static str, is_held: bool) -> Expr<'
 }
 
 const SECTION_LOCK: &str = "ferrozyme.section";
+const ADDITION_LOCK: &str = "ferrozyme.addition";
 
 /// Emits `body` under the lock for the support code's own lists, which is never held for long.
 pub fn locked<T>(b: &Builder, body: impl FnOnce() -> T) -> T {
@@ -236,7 +238,10 @@ pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
         Team::Barrier => (&[], |caller, _| tell(caller, "__kmpc_barrier")),
         Team::Withdraw => (&[], |caller, _| tell(caller, "__kmpc_serialized_parallel")),
         Team::Rejoin => (&[], |caller, _| tell(caller, "__kmpc_end_serialized_parallel")),
-        Team::Queue => (&[Type::INDEX], queue),
+        Team::Queue => (&[Type::INDEX], |caller, args| queue(caller, TICKETS, args[0])),
+        Team::QueueToAdd => (&[Type::INDEX], |caller, args| queue(caller, ADDITIONS, args[0])),
+        Team::StartAdding => (&[], start_adding),
+        Team::FinishAdding => (&[], finish_adding),
         Team::Enter => (&[], enter),
         Team::Leave => (&[], leave),
         Team::Await => (&[Type::INDEX, Type::BOOL], wait_for_turn),
@@ -252,10 +257,33 @@ fn tell(caller: Caller, name: &'static str) -> Vec<Value> {
     Vec::new()
 }
 
-fn queue<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    let (b, next) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr).at(TICKETS));
-    args[0].differs(NO_TICKET).then(|| spin(b, || locked(b, || next.load(Type::INDEX).differs(args[0]).value)));
+fn queue<'a>(caller: Caller<'a>, counter: i64, ticket: Expr<'a>) -> Vec<Value> {
+    let (b, next) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr).at(counter));
+    ticket.differs(NO_TICKET).then(|| spin(b, || locked(b, || next.load(Type::INDEX).differs(ticket).value)));
     Vec::new()
+}
+
+/// The next ticket of a counter of the thread's team. The caller holds the lock for that counter.
+fn take_ticket(caller: Caller, counter: i64) -> Value {
+    let (b, team) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr));
+    let take = || {
+        let ticket = team.at(counter).load(Type::INDEX);
+        team.at(counter).store(ticket + 1);
+        vec![ticket.value]
+    };
+    b.either(team.differs(0).value, take, || vec![b.index(NO_TICKET)])[0]
+}
+
+fn start_adding<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let b = caller.arena.builder;
+    spin(b, || set_lock(b, ADDITION_LOCK, true).differs(0).value);
+    Vec::new()
+}
+
+fn finish_adding<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let ticket = take_ticket(caller, ADDITIONS);
+    set_lock(caller.arena.builder, ADDITION_LOCK, false);
+    vec![ticket]
 }
 
 fn share<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
@@ -269,16 +297,11 @@ fn share<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
 
 fn enter<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let (arena, b) = (caller.arena, caller.arena.builder);
-    let (depth, team) = (arena.at(DEPTH).load(Type::INDEX), arena.at(TEAM).load(Type::Ptr));
+    let depth = arena.at(DEPTH).load(Type::INDEX);
     arena.at(DEPTH).store(depth + 1);
     depth.equals(0).then(|| {
         spin(b, || set_lock(b, SECTION_LOCK, true).differs(0).value);
-        arena.at(TICKET).store(depth.like(NO_TICKET));
-        team.differs(0).then(|| {
-            let ticket = team.at(TICKETS).load(Type::INDEX);
-            arena.at(TICKET).store(ticket);
-            team.at(TICKETS).store(ticket + 1);
-        });
+        arena.at(TICKET).store(b.expr(take_ticket(caller, TICKETS)));
     });
     vec![arena.at(TICKET).load(Type::INDEX).only_if(depth.equals(0), NO_TICKET).value]
 }

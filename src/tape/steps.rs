@@ -135,7 +135,7 @@ impl Repeater<'_> {
         let is_changed = match stmt.op {
             Op::Load => self.time_loop.spoiled.contains(&stmt.position),
             Op::Store | Op::Copy | Op::CopyPlain | Op::Fill | Op::FillPlain => self.fresh_shadow(stmt).is_none(),
-            _ => false,
+            op => op == Op::AccumulateAtomically,
         };
         is_changed && !stmt.is_linear(&self.program.values) && !self.time_loop.temporaries.contains(&stmt.class)
     }
@@ -168,7 +168,7 @@ impl Repeater<'_> {
     pub fn announce(&self, b: &Builder, stmt: &Stmt) {
         if let Some(body) = stmt.regions.first().filter(|_| stmt.op == Op::For) {
             let is_scalar =
-                |it: &&Stmt| matches!(it.op, Op::Load | Op::Store) && self.is_state(it) && self.is_primal(it);
+                |it: &&Stmt| (it.op == Op::Load || it.op.stores()) && self.is_state(it) && self.is_primal(it);
             let sure: Set<u32> = body.body.iter().filter(is_scalar).map(|it| it.position).collect();
             let found = if sure.is_empty() { Vec::new() } else { hulls(b, stmt, &|it| sure.contains(&it.position)) };
             for hull in found.into_iter().filter_map(|(_, hull)| hull) {
@@ -182,7 +182,7 @@ impl Repeater<'_> {
                 );
             }
         } else if self.is_state(stmt) && !self.covered.borrow().contains(&stmt.position) {
-            let is_scalar = matches!(stmt.op, Op::Load | Op::Store);
+            let is_scalar = stmt.op == Op::Load || stmt.op.stores();
             let bytes = if is_scalar { b.index(b.ty(stmt.accessed()).bits().div_ceil(8).into()) } else { stmt.args[2] };
             let start = stmt.args[0];
             // Between two addresses of a shadow lie derivatives, which must not be put back: those get no common base.
@@ -239,6 +239,7 @@ impl Repeater<'_> {
             Op::Opaque(external) => runs_once(self.program, stmt, external),
             Op::Load => self.time_loop.stale.contains(&stmt.position),
             Op::Runtime(Routine::Team(Team::Enter)) => return enter_in_order(b, copy),
+            Op::AccumulateAtomically if b.ty(copy.args[1]).is_float() => return add_in_order(b, copy),
             Op::Library(_) => true,
             _ => self.fresh_shadow(stmt).is_some_and(lasts),
         };
@@ -284,11 +285,26 @@ impl Repeater<'_> {
     }
 }
 
-/// Has the threads enter their sections in the order of the first run, so that a sum comes out the same to the last bit.
+/// Has the threads take their tickets in the order of the first run, so that a sum comes out the same to the last bit.
+/// `queue` waits for a ticket's turn, and `take` takes the next.
+fn in_order(b: &Builder, queue: Team, take: impl FnOnce() -> Value) {
+    let entry = b.expr(emit(b, Checkpoint::Recall, &[], &[Type::Ptr])[0]);
+    entry.differs(0).then(|| _ = b.emit(Op::Runtime(Routine::Team(queue)), &[entry.load(Type::INDEX).value], &[]));
+    let ticket = take();
+    entry.equals(0).then(|| b.store(emit(b, Checkpoint::Note, &[b.index(SLOT_BYTES)], &[Type::Ptr])[0], ticket));
+}
+
 fn enter_in_order(b: &Builder, enter: Stmt) {
-    let (entry, ticket) = (b.expr(emit(b, Checkpoint::Recall, &[], &[Type::Ptr])[0]), b.expr(enter.results[0]));
-    let queue = || _ = b.emit(Op::Runtime(Routine::Team(Team::Queue)), &[entry.load(Type::INDEX).value], &[]);
-    entry.differs(0).then(queue);
-    b.push(enter);
-    entry.equals(0).then(|| b.expr(emit(b, Checkpoint::Note, &[b.index(SLOT_BYTES)], &[Type::Ptr])[0]).store(ticket));
+    in_order(b, Team::Queue, || {
+        b.push(enter.clone());
+        enter.results[0]
+    });
+}
+
+fn add_in_order(b: &Builder, addition: Stmt) {
+    in_order(b, Team::QueueToAdd, || {
+        b.emit(Op::Runtime(Routine::Team(Team::StartAdding)), &[], &[]);
+        b.push(addition);
+        b.emit(Op::Runtime(Routine::Team(Team::FinishAdding)), &[], &[Type::INDEX])[0]
+    });
 }

@@ -158,7 +158,7 @@ impl<'a> Survey<'a> {
             self.sites.push(Site { stmt, func, parent, end: position, loops: loops.clone() });
             self.definitions
                 .extend(stmt.results.iter().map(|&it| (it, Definition { position: Some(position), ..here })));
-            if stmt.op.writes() && !(matches!(stmt.op, Op::Store | Op::Linear(_)) && stmt.is_linear(values)) {
+            if stmt.op.writes() && !((stmt.op.stores() || matches!(stmt.op, Op::Linear(_))) && stmt.is_linear(values)) {
                 for &place in stmt.places.as_deref().expect("places are labelled before a tape is planned") {
                     self.writers.entry((func, place)).or_default().push(position);
                 }

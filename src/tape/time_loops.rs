@@ -58,8 +58,8 @@ impl Tape<'_> {
                 matches!(routine, Routine::Shadow | Routine::ShadowOfArray | Routine::Measure | Routine::Seal)
             }
             Op::Library(_) => !stmt.is_linear(&program.values) && stmt.places.as_ref().is_some_and(|it| it.is_empty()),
-            Op::Copy | Op::CopyPlain | Op::Fill | Op::FillPlain | Op::Store => true,
-            op => !op.writes(),
+            Op::Copy | Op::CopyPlain | Op::Fill | Op::FillPlain => true,
+            op => op.stores() || !op.writes(),
         };
         step.iter().all(can_repeat).then_some(())?;
         let stale = self.stale_loads(program, places, &sites)?;
