@@ -104,9 +104,10 @@ impl Activity {
                 stored.entry(class).or_default().push(stmt.args[1]);
             }
             if let Op::Opaque(external) = stmt.op
-                && let Some(variant) = program.externals[external].blas().filter(|_| self.passes_through(external))
+                && let Some(variant) = program.externals[external].blas()
             {
-                fed.extend(variant.outputs(&stmt.args).filter_map(|output| memory.class(output)));
+                let outputs = variant.outputs(&stmt.args).filter(|_| self.passes_through(external));
+                fed.extend(outputs.chain(variant.bands(&stmt.args)).filter_map(|output| memory.class(output)));
             }
             if let Op::Opaque(external) = stmt.op
                 && let Some(usage) = program.externals[external].mpi()
@@ -371,8 +372,10 @@ impl Tracer<'_> {
             let array = class(arg).filter(|_| effects.read(index) != Reach::Nothing);
             self.edge(array.map_or(Node::Value(arg), Node::Floats), inside);
         }
-        for class in variant.outputs(&stmt.args).filter_map(class) {
-            self.edge(inside, if self.overlapping.contains(&class) { Node::Overlap } else { Node::Floats(class) });
+        let bands: Vec<Class> = variant.bands(&stmt.args).filter_map(class).collect();
+        let among_bands = bands.iter().flat_map(|&from| bands.iter().map(move |&to| (Node::Floats(from), to)));
+        for (from, to) in variant.outputs(&stmt.args).filter_map(class).map(|to| (inside, to)).chain(among_bands) {
+            self.edge(from, if self.overlapping.contains(&to) { Node::Overlap } else { Node::Floats(to) });
         }
         stmt.results.iter().filter(|_| variant.is_function()).for_each(|&it| self.edge(inside, Node::Value(it)));
     }

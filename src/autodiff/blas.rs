@@ -8,18 +8,21 @@ use crate::library::blas::{self, Binding, Block, Call, Phase, Role, Variant};
 impl Linearizer<'_> {
     pub(super) fn blas(&mut self, stmt: &Stmt, variant: Variant) {
         let (b, mut givens) = (self.b, variant.givens(self.b, &stmt.args));
-        self.blas_map(variant, Phase::Before, &givens);
+        self.blas_map(variant, Phase::Before, &givens, &Map::default());
+        let mut bands = Call::constant(b, variant, Phase::Before, &givens).blocks();
+        bands.retain(|it| variant.kind(it.param) == blas::Kind::Array(Role::Band));
+        let earlier = bands.into_iter().map(|it| (it.param, self.snapshot(givens[it.param], it, variant))).collect();
         b.push(stmt.clone());
         if let Some(info) = variant.position("info") {
             givens[info] = b.load(Type::I32, stmt.args[info]);
         } else if variant.is_function() {
             givens[variant.params().count()] = stmt.results[0];
         }
-        self.blas_map(variant, Phase::After, &givens);
+        self.blas_map(variant, Phase::After, &givens, &earlier);
     }
 
-    /// `givens` has a value for each parameter, and then the result.
-    fn blas_map(&mut self, variant: Variant, phase: Phase, givens: &[Value]) {
+    /// `givens` has a value for each parameter, and then the result. Some have `earlier` snapshots.
+    fn blas_map(&mut self, variant: Variant, phase: Phase, givens: &[Value], earlier: &Map<usize, Value>) {
         let (b, facts) = (self.b, self.facts);
         let sketch = |(param, &given): (usize, &Value)| {
             let is_active = match variant.kind(param) {
@@ -46,8 +49,8 @@ impl Linearizer<'_> {
             binding.is_active = b.bool(sketch.is_active == b.bool(true));
         }
         for block in blocks.iter().filter(|it| needs.contains(&sketches[it.param].snapshot)) {
-            call.bindings[block.param].snapshot =
-                self.snapshot(givens[block.param], *block, block.element_bytes(variant));
+            let take = || self.snapshot(givens[block.param], *block, variant);
+            call.bindings[block.param].snapshot = earlier.get(&block.param).copied().unwrap_or_else(take);
         }
         blocks.retain(|it| needs.contains(&sketches[it.param].shadow));
         let is_input = |shadow: &Shadow| variant.kind(shadow.block.param) == blas::Kind::Array(Role::Input);
@@ -80,7 +83,8 @@ impl Linearizer<'_> {
             && places.of_class(class).any(|it| !facts.own.contains(&places.tangent(it, 0)))
     }
 
-    fn snapshot(&self, array: Value, Block { origin, length, count, step, .. }: Block, element: Expr) -> Value {
+    fn snapshot(&self, array: Value, block: Block, variant: Variant) -> Value {
+        let (Block { origin, length, count, step, .. }, element) = (block, block.element_bytes(variant));
         let (b, class) = (self.b, self.facts.memory.class(array).unwrap_or_default());
         let is_dense = step.equals(length);
         let (length, count) = ((length * count).only_if(is_dense, length), count.like(1).only_if(is_dense, count));

@@ -7,6 +7,7 @@ use super::matrix::Matrix;
 use super::routines::{routines, trsm};
 use super::signature::Routine;
 use super::steps::Steps;
+use super::tridiagonal::gtsv;
 use crate::ir::*;
 
 pub(super) const ROUTINES: &[Routine] = routines! {
@@ -20,11 +21,8 @@ pub(super) const ROUTINES: &[Routine] = routines! {
     "trtrs uplo trans diag m n a lda +b ldb info" => trsm,
     "syev jobz uplo n ~a lda =w ?work lwork info" => syev,
     "syevd jobz uplo n ~a lda =w ?work lwork ?iwork liwork info" => syev,
-    "gtsv n nrhs +x +y +w +b ldb info" => inlined,
+    "gtsv n nrhs !x !y !w +b ldb info" => gtsv,
 };
-
-/// Lifting replaces the routine with its loops.
-fn inlined(_: &Call) {}
 
 fn getrf(call: &Call) {
     let ([m, n], info) = (["m", "n"].map(|name| call.size(name)), call.info());
@@ -135,7 +133,7 @@ fn syev(call: &Call) {
     });
 }
 
-fn solutions<'a>(call: &Call<'a>) -> Dual<'a> {
+pub(super) fn solutions<'a>(call: &Call<'a>) -> Dual<'a> {
     call.matrix("b", [call.size("n"), call.size("nrhs")])
 }
 
@@ -169,7 +167,7 @@ fn lu<'a>(steps: &mut Steps<'a>, [a, da]: Dual<'a>, pivots: Pivots<'a>, info: Ex
     let is_smooth = info.equals(0) | info.greater(order);
     steps.when(!is_smooth, move |steps| steps.poison(da));
     steps.when(is_smooth, move |steps| {
-        steps.unless_zero(da, move |steps| {
+        steps.unless_zero([da], move |steps| {
             steps.permute(da, pivots);
             steps.by_blocks(order, move |steps, range| {
                 let [[[corner, right], [below, _]], [[dcorner, dright], [dbelow, drest]]] =
@@ -217,7 +215,7 @@ fn combine<'a>(
 fn cholesky<'a>(steps: &mut Steps<'a>, [l, dl]: Dual<'a>, info: Expr<'a>) {
     steps.when(info.differs(0), move |steps| steps.poison(dl));
     steps.when(info.equals(0), move |steps| {
-        steps.unless_zero(dl, move |steps| {
+        steps.unless_zero([dl], move |steps| {
             steps.by_blocks(l.rows, move |steps, range| {
                 let [[[corner, _], [below, _]], [[dcorner, _], [dbelow, drest]]] =
                     [l, dl].map(|it| quarters(it, range));

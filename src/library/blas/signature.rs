@@ -38,6 +38,8 @@ pub enum Role {
     Updated,
     /// Overwritten with a function of itself alone.
     Factored,
+    /// One of the bands that are factored together. The rule reads it as it was before the call.
+    Band,
     Workspace,
 }
 
@@ -53,6 +55,7 @@ impl Kind {
             b'=' => Role::Output,
             b'+' => Role::Updated,
             b'~' => Role::Factored,
+            b'!' => Role::Band,
             b'?' => Role::Workspace,
             _ => Role::Input,
         };
@@ -201,8 +204,17 @@ impl Variant {
 
     /// The arrays that receive derivatives from other operands.
     pub fn outputs(self, args: &[Value]) -> impl Iterator<Item = Value> {
-        let is_fed = |kind| matches!(kind, Kind::Array(Role::Output | Role::Updated));
-        self.params().zip(args).filter_map(move |((_, kind), &arg)| is_fed(kind).then_some(arg))
+        self.arrays(args, &[Role::Output, Role::Updated])
+    }
+
+    /// The arrays that receive derivatives from each other.
+    pub fn bands(self, args: &[Value]) -> impl Iterator<Item = Value> {
+        self.arrays(args, &[Role::Band])
+    }
+
+    fn arrays(self, args: &[Value], roles: &[Role]) -> impl Iterator<Item = Value> {
+        let is_wanted = |kind| matches!(kind, Kind::Array(role) if roles.contains(&role));
+        self.params().zip(args).filter_map(move |((_, kind), &arg)| is_wanted(kind).then_some(arg))
     }
 
     /// Its scalars do not count as read, because their values are further operands.
@@ -212,7 +224,7 @@ impl Variant {
             self.params().map(of_param).chain([Reach::Nothing]).collect()
         };
         Effects {
-            reads: reach(|kind| matches!(kind, Kind::Array(Role::Input | Role::Updated | Role::Factored))),
+            reads: reach(|kind| matches!(kind, Kind::Array(Role::Input | Role::Updated | Role::Factored | Role::Band))),
             writes: reach(|kind| match kind {
                 Kind::Array(role) | Kind::Pivots(role) => role.is_written(),
                 kind => kind == Kind::Info,

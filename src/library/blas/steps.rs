@@ -38,7 +38,7 @@ impl<'a> Sweep<'a> {
 }
 
 impl<'a> Steps<'a> {
-    fn push(&mut self, condition: Expr<'a>, emit: impl FnOnce(Sweep<'a>) + 'a) {
+    pub fn push(&mut self, condition: Expr<'a>, emit: impl FnOnce(Sweep<'a>) + 'a) {
         let sweep = self.sweep;
         self.pending.push(Box::new(move || condition.then(|| emit(sweep))));
     }
@@ -63,14 +63,30 @@ impl<'a> Steps<'a> {
         });
     }
 
-    /// Steps that touch no shadow but `target`, and so can be skipped if that is zero.
-    pub fn unless_zero(&mut self, target: Matrix<'a>, describe: impl FnOnce(&mut Steps<'a>) + 'a) {
-        self.push(target.exists, move |sweep| {
+    /// Repeats steps for each number below `count`.
+    pub fn each(&mut self, count: Expr<'a>, describe: impl FnOnce(&mut Steps<'a>, Expr<'a>) + 'a) {
+        self.push(count.greater(0), move |sweep| {
+            each_in([count.like(0), count], |turn| {
+                sweep.run(|steps| describe(steps, if sweep.is_transposed { count - 1 - turn } else { turn }));
+            });
+        });
+    }
+
+    /// Steps that touch no shadows but `targets`, and so can be skipped if those are zero.
+    pub fn unless_zero<const N: usize>(
+        &mut self,
+        targets: [Matrix<'a>; N],
+        describe: impl FnOnce(&mut Steps<'a>) + 'a,
+    ) {
+        let [no, yes] = [false, true].map(|truth| targets[0].truth(truth));
+        self.push(targets.iter().fold(no, |any, it| any | it.exists), move |sweep| {
             if sweep.is_nested {
                 return sweep.run(describe);
             }
-            let found = sweep.kernels.slot(target.truth(false));
-            target.each(|row, column| target.get(row, column).differs(0.0).then(|| found.store(target.truth(true))));
+            let found = sweep.kernels.slot(no);
+            for it in targets {
+                it.exists.then(|| it.each(|row, column| it.get(row, column).differs(0.0).then(|| found.store(yes))));
+            }
             found.load(Type::BOOL).then(|| sweep.run(describe));
         });
     }

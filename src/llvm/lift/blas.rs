@@ -1,6 +1,7 @@
 //! Lifts the calls of BLAS and LAPACK that have rules.
 
 use super::Lifter;
+use crate::autodiff::Mode;
 use crate::ir::*;
 use crate::library::blas::{Variant, tridiagonal};
 use crate::llvm::{Val, demangle};
@@ -14,9 +15,10 @@ impl Lifter<'_, '_> {
         // A call through a pointer has that as an operand too.
         let args: &[Value] = &call.data_operands().into_iter().flat_map(|(_, it)| self.scalars(it)).collect::<Vec<_>>();
         let callee = Callee::Named { symbol: symbol.into(), shown: demangle(symbol) };
+        let is_forward = self.tables.policy.mode == Mode::Forward;
         let mut emit =
             |effects, args: &[Value]| b.emit(Op::Opaque(self.tables.externals.push(effects)), args, &results);
-        if let Some(info) = variant.position("info").filter(|_| variant.is("gtsv")) {
+        if let Some(info) = variant.position("info").filter(|_| variant.is("gtsv") && is_forward) {
             let writes = [vec![Reach::Nothing; info], vec![Reach::Pointee, Reach::Nothing]].concat();
             let check = |order| emit(Effects { writes, ..Effects::passive(callee) }, &[&[order], &args[1..]].concat());
             return Some(tridiagonal::solve(b, variant.ty, args, check));
