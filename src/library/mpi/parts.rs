@@ -147,7 +147,9 @@ impl<'a> Part<'a> {
 
     /// Moves derivatives between the shadow and the doubles at `wire`.
     pub fn transfer(self, wire: Expr<'a>, access: Access) {
-        Step::Transfer.run(&[self.0, wire, int(wire.builder, access as i64)]);
+        let may_repeat = !is_basic(self.get(DATATYPE)) & wire.builder.bool(access == Access::Add);
+        may_repeat.then(|| _ = Step::AddRepeated.run(&[self.0, wire]));
+        (!may_repeat).then(|| _ = Step::Transfer.run(&[self.0, wire, int(wire.builder, access as i64)]));
     }
 }
 
@@ -203,6 +205,34 @@ pub fn transfer([part, wire, mode]: [Expr; 3]) {
                 free(packed);
             });
         });
+    });
+}
+
+/// A datatype that is sent may list an element several times, and unpacking would keep only one of its terms. So each
+/// float is given a label, and those that read back the same label share one sum.
+pub fn add_repeated([part, wire]: [Expr; 2]) {
+    /// Labels are the normal floats in order, which single precision keeps apart too.
+    const FIRST_LABEL: i64 = 1 << 23;
+    let (part, single) = (Part(part), Type::Float(Precision::Single));
+    part.view().has_shadow().then(|| {
+        let ([sums, labels], count) = ([(); 2].map(|()| allocate(part.wire_bytes())), part.get(FLOAT_COUNT));
+        let [sum, label, term] = [sums, labels, wire].map(|array| move |index| array.at(wide(index) * 8));
+        part.transfer(sums, Access::Read);
+        each_below(count, |index| {
+            label(index).store((index + FIRST_LABEL).cast(Cast::Bits, single).cast(Cast::Round, Type::DOUBLE));
+        });
+        part.transfer(labels, Access::Write);
+        part.transfer(labels, Access::Read);
+        let shared_sum = |index| {
+            sum(label(index).load(Type::DOUBLE).cast(Cast::Round, single).cast(Cast::Bits, Type::I32) - FIRST_LABEL)
+        };
+        each_below(count, |index| {
+            let total = shared_sum(index);
+            total.store(total.load(Type::DOUBLE) + term(index).load(Type::DOUBLE));
+        });
+        each_below(count, |index| sum(index).store(shared_sum(index).load(Type::DOUBLE)));
+        part.transfer(sums, Access::Write);
+        [sums, labels].into_iter().for_each(free);
     });
 }
 

@@ -35,6 +35,7 @@ pub enum Step {
     // What those share. Each is documented at its body.
     NewPart,
     Transfer,
+    AddRepeated,
     Convert,
     HasFloats,
     Confine,
@@ -82,6 +83,7 @@ impl Step {
             Step::Deal(out, into) => collectives::deal(args[0], out, into),
             Step::Confine => datatypes::confine(fixed(args)),
             Step::Transfer => parts::transfer(fixed(args)),
+            Step::AddRepeated => parts::add_repeated(fixed(args)),
             Step::Arrive => receives::arrive(fixed(args)),
             Step::Post => messages::post(fixed(args)),
         }

@@ -10,7 +10,10 @@ void *__enzyme_augmentfwd(void *, ...);
 void __enzyme_reverse(void *, ...);
 void __enzyme_fwdsplit(void *, ...);
 
-enum { COLUMN, SUBARRAY, FACE, RESIZED, RECORDS, EMPTY, COMPLEX, SPARSE, GLOBAL, CONSTANT, UNTOUCHED, UNUSED, SAME_ENVELOPE, CASES };
+enum {
+  COLUMN, SUBARRAY, FACE, REPEATED, RESIZED, RECORDS, EMPTY, COMPLEX, SPARSE, GLOBAL, CONSTANT, UNTOUCHED, UNUSED,
+  SAME_ENVELOPE, CASES
+};
 
 typedef struct {
   int id;
@@ -18,7 +21,7 @@ typedef struct {
   char kind;
 } Particle;
 
-static MPI_Datatype column, corner, face, interleaved, particle, nothing;
+static MPI_Datatype column, corner, face, repeated, interleaved, particle, nothing;
 static volatile MPI_Datatype real = MPI_DOUBLE, integer = MPI_INT;
 static double *work, global[8];
 static const double table[4] = {1, 2, 3, 4};
@@ -41,6 +44,7 @@ static void f(int which, double *x) {
   }
   case SUBARRAY: shift(x, 1, corner, x + 56, 6, MPI_DOUBLE); break;
   case FACE: shift(x, 1, face, x + 2, 1, face); break;
+  case REPEATED: shift(x, 1, repeated, x + 40, 4, MPI_DOUBLE); break;
   case RESIZED: MPI_Allgather(x + 60, 4, MPI_DOUBLE, x, 1, interleaved, WORLD); break;
   case RECORDS: {
     Particle out[2] = {{rank, {x[0], x[1]}, 1}, {7, {x[2], x[3]}, 2}}, in[2];
@@ -115,7 +119,8 @@ static void commit_types(void) {
   MPI_Type_commit(&column), MPI_Type_commit(&corner), MPI_Type_commit(&interleaved), MPI_Type_commit(&particle);
   MPI_Type_create_hvector(3, 1, 16 * sizeof(double), MPI_DOUBLE, &face);
   MPI_Type_create_struct(2, (int[2]){0}, (MPI_Aint[2]){0}, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &nothing);
-  MPI_Type_commit(&face), MPI_Type_commit(&nothing);
+  MPI_Type_create_indexed_block(4, 1, (int[]){9, 2, 9, 9}, MPI_DOUBLE, &repeated);
+  MPI_Type_commit(&face), MPI_Type_commit(&repeated), MPI_Type_commit(&nothing);
   MPI_Type_free(&strided);
 }
 
@@ -136,6 +141,6 @@ int main(void) {
   }
   CHECK(single, 2, 1e-6)
   MPI_Type_free(&column), MPI_Type_free(&corner), MPI_Type_free(&interleaved), MPI_Type_free(&particle);
-  MPI_Type_free(&face), MPI_Type_free(&nothing);
+  MPI_Type_free(&face), MPI_Type_free(&repeated), MPI_Type_free(&nothing);
   return finish();
 }
