@@ -6,6 +6,7 @@
 use indexmap::IndexSet;
 
 use super::tables::Tables;
+use crate::ir::Set;
 use crate::library::fortran::descriptor::{CODE, RANK, dimension_offset};
 use crate::library::fortran::types::*;
 use crate::library::fortran::{PREFIX, Site};
@@ -111,7 +112,19 @@ impl Evidence<'_> {
             });
             declared.map(|it| it.0).or(self.byte(clue).or(bounded.max()).map(|it| it as usize))
         };
-        let clues = self.search(descriptor, RANK, scope).into_iter().filter_map(rank);
+        // What remains of an unused copy of an array's descriptor looks like a scalar's.
+        let is_header = |clue: &Clue| match *clue {
+            Clue::Memory(it, _) => {
+                it.is(Opcode::LLVMAlloca) && descriptor_shape(it.allocated_type()) == Some((0, false))
+            }
+            Clue::Value(..) => false,
+        };
+        let has_better = || {
+            let wider = self.search(descriptor, RANK, Scope::Module).into_iter().filter(|it| !is_header(it));
+            wider.filter_map(rank).collect::<Set<usize>>().len() == 1
+        };
+        let clues = self.search(descriptor, RANK, scope).into_iter();
+        let clues = clues.filter(|it| !(is_header(it) && has_better())).filter_map(rank);
         // Callers may disagree, but within a function the nearest evidence is the best.
         clues.take(if scope == Scope::Function { 1 } else { usize::MAX }).collect()
     }
@@ -230,6 +243,9 @@ impl Evidence<'_> {
                 if scope == Scope::Module && pointer.is_argument() {
                     found.extend(self.actual_arguments(pointer).into_iter().map(|it| self.memory(it, offset)));
                 }
+                if scope == Scope::Module && pointer.is(Opcode::LLVMLoad) {
+                    found.extend(self.shared_variables(pointer).into_iter().map(|it| self.memory(it, offset)));
+                }
                 // Many descriptors start as copies of one constant, and then have nothing more in common.
                 if !(pointer.is_variable() && pointer.is_read_only()) {
                     let uses = self.uses(pointer, offset).into_iter().filter(|it| it.2 >= 0);
@@ -322,12 +338,28 @@ impl Evidence<'_> {
             .collect()
     }
 
-    /// What is passed for a parameter. A copy has no callers, but the function that it was made from has.
+    /// What `load` gives, if it reads the record in which a parallel region gets the addresses of its shared variables.
+    fn shared_variables(&self, load: Val) -> Vec<Val> {
+        let Clue::Memory(record, offset) = self.memory(load.operand(0), 0) else { return Vec::new() };
+        let users = if record.is_argument() { self.original(record.function()).users() } else { Vec::new() };
+        let forks = users.into_iter().filter(|user| user.is_call_of("__kmpc_fork_call"));
+        let uses = forks.filter_map(|fork| fork.arguments().pop()).flat_map(|record| self.uses(record, offset));
+        let stores =
+            uses.filter(|&(user, field, at)| at == 0 && user.is(Opcode::LLVMStore) && user.operand(1) == field);
+        stores.map(|(store, ..)| store.operand(0)).collect()
+    }
+
+    /// A copy has no callers, but the function that it was made from has.
+    fn original(&self, function: Val) -> Val {
+        let name = function.name();
+        name.rsplit_once(".ferrozyme").and_then(|(name, _)| self.module().function(name)).unwrap_or(function)
+    }
+
+    /// What is passed for a parameter.
     fn actual_arguments(&self, param: Val) -> Vec<Val> {
         let function = param.function();
         let position = function.params().iter().position(|&it| it == param).expect("a parameter of its function");
-        let original = function.name().rsplit_once(".ferrozyme").and_then(|(name, _)| self.module().function(name));
-        let called = original.unwrap_or(function);
+        let called = self.original(function);
         let calls = called.calls().into_iter().chain(self.callers.get(&called).copied());
         calls.filter_map(|call| call.arguments().get(position).copied()).collect()
     }
