@@ -9,7 +9,7 @@ pub enum Routine {
     FreeLater(Heap),
     /// `[pointer, function]`: calls the one with the other when the hook call ends.
     CallLater,
-    /// The address of two pointers that start as null, for the messages of this hook call.
+    /// The address of three pointers that start as null, for the messages of this hook call.
     Mailbox,
     /// `[pointer, bytes]`: puts what is there now back when the hook call ends. The earliest request wins.
     RestoreLater,

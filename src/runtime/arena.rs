@@ -25,19 +25,19 @@ pub const CHILDREN: i64 = 80;
 pub const ROOT: i64 = 88;
 pub const MAILBOX: i64 = 96;
 /// The size of the chunks in use, the budget once it is known, and the size at which a time loop pauses.
-const TOTAL: i64 = 112;
-pub const BUDGET: i64 = 120;
-pub const THRESHOLD: i64 = 128;
+const TOTAL: i64 = 120;
+pub const BUDGET: i64 = 128;
+pub const THRESHOLD: i64 = 136;
 /// The table of snapshots that may be shared.
-pub const COPIES: i64 = 136;
+pub const COPIES: i64 = 144;
 /// For a step and its threads: the checkpoints, and the last entry of the journal that was passed.
-pub const CHECKPOINTS: i64 = 144;
-pub const PASSED: i64 = 152;
+pub const CHECKPOINTS: i64 = 152;
+pub const PASSED: i64 = 160;
 /// Where the hook's shadows start.
-pub const FENCES: i64 = 160;
+pub const FENCES: i64 = 168;
 /// Whether the step that is being reversed ran from a snapshot, so that the final values of all it writes are kept.
-pub const IS_COVERED: i64 = 168;
-pub const BYTES: i64 = 176;
+pub const IS_COVERED: i64 = 176;
+pub const BYTES: i64 = 184;
 
 // The fields of chunks and of deferred work, after the pointer to the next. A free has its function as its size.
 const SIZE: i64 = 8;

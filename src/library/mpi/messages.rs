@@ -13,6 +13,7 @@ use crate::ir::*;
 // The lists of a hook call.
 const OUTBOX: i64 = 0;
 pub const EXPECTED: i64 = 8;
+pub const STARTED: i64 = 16;
 
 // The fields of a letter, after the pointer to the next: a message that is on its way, or that has been set aside.
 const HANDLE: i64 = 8;

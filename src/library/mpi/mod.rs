@@ -11,6 +11,7 @@ mod datatypes;
 mod messages;
 mod parts;
 mod receives;
+mod requests;
 mod steps;
 
 use crate::ir::LinearMap;

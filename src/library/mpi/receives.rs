@@ -106,6 +106,10 @@ pub fn complete(operands: Operands) -> Expr {
     copy(before, requests, wide(count) * 4);
     let role = if operands.find(Role::Status).is_some() { Role::Status } else { Role::Statuses };
     let statuses = status_or(operands.get(role), int_at(before, count));
+    // Only a receive sets the source.
+    each_below(if role == Role::Status { int(b, 1) } else { count }, |index| {
+        statuses.at(wide(index) * STATUS_BYTES + STATUS_SOURCE).store(int(b, ANY_SOURCE));
+    });
     let error = operands.call(&[(role, statuses)]);
 
     let indices = operands.find(Role::Index).or(operands.find(Role::Indices));
@@ -114,7 +118,11 @@ pub fn complete(operands: Operands) -> Expr {
         let index = indices.map_or(position, |it| int_at(it, position).load(Type::I32));
         (!index.less(0)).then(|| {
             let [old, new] = [before, requests].map(|it| int_at(it, index).load(Type::I32));
-            old.differs(new).then(|| _ = Step::Arrive.run(&[old, statuses.at(wide(position) * STATUS_BYTES)]));
+            old.differs(new).then(|| {
+                let status = statuses.at(wide(position) * STATUS_BYTES);
+                super::requests::retire(old, status);
+                Step::Arrive.run(&[old, status]);
+            });
         });
     });
     free(before);

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use super::abi::DATATYPE_NULL;
 use super::calls::{Call, Kind, Role};
 use super::parts::{Access, Part, View};
-use super::{collectives, datatypes, messages, parts, receives};
+use super::{collectives, datatypes, messages, parts, receives, requests};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -75,6 +75,7 @@ impl Step {
             Step::Dispose { is_forward } => parts::dispose(args[0], is_forward),
             Step::Close => {
                 receives::require_none(b);
+                requests::forget_all(b);
                 messages::flush(b);
             }
             Step::Mail(access) => messages::mail(Part(args[0]), access),
@@ -150,6 +151,9 @@ fn run(operands: Operands, is_forward: bool) -> [Expr; 2] {
         Kind::Free => parts::free_handle_later(operands),
         Kind::Broadcast | Kind::Reduce | Kind::Deal => operands.call(&[]),
     };
+    if let (Kind::Send | Kind::Expect, Some(request)) = (operands.call.kind, operands.find(Role::Requests)) {
+        requests::remember(request.load(Type::I32));
+    }
     let has_received = matches!(operands.call.kind, Kind::Receive | Kind::Complete);
     [error, if has_received { b.expr(b.emit(Step::Settle.op(), &[], &[Type::Ptr])[0]) } else { null(b) }]
 }

@@ -9,12 +9,13 @@
 static const char *const MESSAGES[] = {
     "not a sum, maximum or minimum", "of raw bytes", "could match a message of derivatives",
     "could match a message of derivatives", "Wait for it there too", "Use a smaller tag", "MPI_BOTTOM",
-    "out of the variable", "out of the variable", "Wait for it there too",
+    "out of the variable", "out of the variable", "Start it there too", "Wait for it there too",
 };
 
 static void add(void *in, void *inout, int *count, MPI_Datatype *type) {}
 static volatile MPI_Datatype raw = MPI_BYTE;
 static MPI_Op own;
+static MPI_Request earlier;
 static int *highest_tag;
 
 // One datatype for two variables.
@@ -53,6 +54,7 @@ static void f(int which, double *x) {
     broadcast_both(&rows, &columns, MPI_INT);
     x[2] *= rows * columns;
   }
+  if (which == 9) MPI_Send(x, 1, MPI_DOUBLE, 0, 0, WORLD), MPI_Wait(&earlier, MPI_STATUS_IGNORE);
 }
 
 int main(void) {
@@ -66,8 +68,9 @@ int main(void) {
       MPI_Op_create(add, 1, &own);
       MPI_Comm_get_attr(WORLD, MPI_TAG_UB, &highest_tag, &found);
       Run run = new_run(0);
+      if (which == 9) MPI_Irecv(run.x + 1, 1, MPI_DOUBLE, 0, 0, WORLD, &earlier);
       __enzyme_fwddiff(f, which, run.x, run.dx);
-      if (which == 9) __enzyme_autodiff(leave_open, run.x, run.dx);
+      if (which == 10) __enzyme_autodiff(leave_open, run.x, run.dx);
       return 0;
     }
     char said[1024] = "";
