@@ -35,7 +35,7 @@ contains
   subroutine retries(n, x, m, y)
     integer :: n, m
     real(8) :: x(3, 3), y(3, 2)
-    real(8) :: a(3, 3)
+    real(8) :: a(3, 3), b(3)
     integer :: attempt, i, info, pivots(3)
     do attempt = 0, 1
       a = x - 1
@@ -50,6 +50,23 @@ contains
       call dgesv(3, 1, a, 3, pivots, y(1, 2), 3, info)
       if (info == 0 .neqv. attempt == 1) error stop 'not the expected failure'
     end do
+    do attempt = 0, 1
+      a = x
+      a(1, :2) = (a(1, :2) + 2)*attempt
+      b = y(:, 1)
+      call dgtsv(3, 1, a(1, 1), a(1, 2), a(1, 3), b, 3, info)
+      if (info == 0 .neqv. attempt == 1) error stop 'not the expected failure'
+    end do
+    y(:, 1) = b
+  end subroutine
+
+  subroutine solve_bands(lower, main, upper, y)
+    real(8) :: lower(1), main(2), upper(1), y
+    real(8) :: b(2)
+    integer :: info
+    b = 1
+    call dgtsv(2, 1, lower, main, upper, b, 2, info)
+    y = main(1)*main(2)
   end subroutine
 
   subroutine determinant(a, y)
@@ -119,6 +136,13 @@ program main
   a = [0, 0, 1, 1]; da = [0, 1, 0, 0]
   call enzyme_fwddiff(determinant, enzyme_dup, a, da, enzyme_dup, y, dy)
   if (.not. ieee_is_nan(dy)) error stop 'factors that jump must not have a slope'
+
+  ! The derivative of one band passes through another that has no shadow.
+  do i = 0, 1
+    a = [1d0, 2d0, 1.5d0 + i, 3d0]; da = 0; dy = 1
+    call enzyme_autodiff(solve_bands, enzyme_dup, a(1), da(1), enzyme_const, a(2), enzyme_const, a(4), enzyme_dup, y, dy)
+    call expect('the determinant of bands, singular or not', da(:1), [-3d0])
+  end do
 
   v = 0; dv = 0; dy = 1
   call enzyme_autodiff(norms, enzyme_dup, v, dv, enzyme_dup, y, dy)

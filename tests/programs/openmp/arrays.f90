@@ -119,6 +119,43 @@ contains
     end do
     !$omp end parallel
   end subroutine
+
+  subroutine has_shared_arrays(x, y)
+    real(dp) :: x(n), y(n), weights(0:3)
+    real(dp), allocatable :: shared(:)
+    integer :: i
+    weights = x(:4)
+    shared = x**2
+    !$omp parallel num_threads(3)
+    !$omp single
+    shared = [shared(2:), shared(1)]
+    !$omp end single
+    !$omp do
+    do i = 1, n
+      y(i) = shared(i)*sum(weights)*norm2(shared)
+    end do
+    !$omp end parallel
+  end subroutine
+
+  subroutine deposits(x, y)
+    real(dp) :: x(n), y(n)
+    integer :: i, step, cell, visits(10)
+    do step = 1, 6
+      y(11:20) = y(11:20) + y(:10)**2
+      visits = 0
+      !$omp parallel do private(cell) schedule(dynamic, 7) num_threads(3)
+      do i = 1, n
+        cell = mod(7*i + step, 9) + 1
+        !$omp atomic
+        y(cell) = y(cell) + 0.1_dp*x(i)**2
+        !$omp atomic
+        y(cell + 1) = y(cell + 1) - 0.1_dp*sin(x(i))
+        !$omp atomic
+        visits(cell) = visits(cell) + 1
+      end do
+      x(:10) = x(:10) + 0.01_dp*y(:10)*visits
+    end do
+  end subroutine
 end module
 
 program main
@@ -128,5 +165,7 @@ program main
   call check('complex', is_complex)
   call check('steps around a region', steps_around)
   call check('steps inside a region', steps_inside)
+  call check('shared arrays', has_shared_arrays)
+  call check('atomic additions', deposits)
   call finish()
 end program

@@ -3,6 +3,9 @@
 #include "../../support/check.h"
 
 #include <omp.h>
+#include <sys/resource.h>
+
+double __enzyme_autodiff_weight(void *, ...);
 
 static void stencil(int n, double *x, int m, double *y) {
   double rate = 0.1 * x[0];
@@ -54,6 +57,45 @@ static void one_at_a_time(int n, double *x, int m, double *y) {
   }
 }
 
+// The addition to `ready` is what orders the two threads, so it must keep its turn.
+static void handed_over(int n, double *x, int m, double *y) {
+  int ready = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+    x[0] *= x[1];
+#pragma omp atomic seq_cst
+    ready++;
+  } else {
+    for (int seen = 0; !seen;) {
+#pragma omp atomic read seq_cst
+      seen = ready;
+    }
+    y[0] *= x[0];
+  }
+}
+
+enum { ADDITIONS = 1 << 22, BINS = 1 << 10 };
+
+static void histogram(double weight, double *bins) {
+#pragma omp parallel for num_threads(2)
+  for (int i = 0; i < ADDITIONS; i++) {
+#pragma omp atomic
+    bins[i % BINS] += weight;
+  }
+}
+
+// Additions that are reversed in any order need no tickets, which would take 32 MiB of tape at least.
+static void check_additions(void) {
+  static double bins[BINS], seeds[BINS] = {1, 2};
+  struct rusage before, after;
+  getrusage(RUSAGE_SELF, &before);
+  double slope = __enzyme_autodiff_weight((void *)histogram, 0.5, bins, seeds);
+  getrusage(RUSAGE_SELF, &after);
+  EXPECT(bins[7], 0.5 * ADDITIONS / BINS);
+  EXPECT(slope, 3.0 * ADDITIONS / BINS);
+  compare("histogram", "KiB of tape", 0, after.ru_maxrss - before.ru_maxrss, 0, 8 << 10);
+}
+
 static void nested(int n, double *x, int m, double *y) {
 #pragma omp parallel for num_threads(2)
   for (int i = 0; i < 3; i++) {
@@ -69,6 +111,8 @@ int main(void) {
   CHECK(stencil);
   CHECK(product);
   CHECK(one_at_a_time);
+  CHECK(handed_over);
   CHECK(nested);
+  check_additions();
   puts("PASS");
 }
