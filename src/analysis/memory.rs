@@ -129,14 +129,11 @@ impl Memory {
         let declared = shapes.iter().map(|&(start, shape)| (start, layouts[shape].bytes));
         let around = |(start, bytes): (i64, i64)| match period {
             0 => [start - offset, start - offset + bytes],
-            // The pointer may be at any of the positions that are folded together.
-            _ => {
-                let first = (offset - start).rem_euclid(period);
-                [-first - (bytes - first - 1).max(0) / period * period, bytes - first]
-            }
+            // Of the positions that are folded together, the pointer is taken to be at the first.
+            _ => [0, bytes].map(|end| end - (offset - start).rem_euclid(period)),
         };
         let parts = declared.chain(fields.iter().map(|(&start, it)| (start, it.bytes)));
-        parts.map(around).fold([-period, period.max(1)], |[low, high], [start, end]| [low.min(start), high.max(end)])
+        parts.map(around).fold([0, period.max(1)], |[low, high], [start, end]| [low.min(start), high.max(end)])
     }
 
     pub fn sources(&self, class: Class) -> Sources {
