@@ -9,7 +9,7 @@ pub enum Routine {
     FreeLater(Heap),
     /// `[pointer, function]`: calls the one with the other when the hook call ends.
     CallLater,
-    /// The address of two pointers that start as null, for the messages of this hook call.
+    /// The address of three pointers that start as null, for the messages of this hook call.
     Mailbox,
     /// `[pointer, bytes]`: puts what is there now back when the hook call ends. The earliest request wins.
     RestoreLater,
@@ -72,6 +72,10 @@ pub enum Team {
     Rejoin,
     /// `[ticket]`: waits until that is the next to be taken.
     Queue,
+    /// As `Queue`, `Enter` and `Leave`, for an atomic addition in a step. No second sweep waits for these tickets.
+    QueueToAdd,
+    StartAdding,
+    FinishAdding,
     /// `[ticket, is_forward]`: waits for that section's turn in a second sweep.
     Await,
     /// `[ticket, is_forward]`: ends the turn.

@@ -1,6 +1,7 @@
 //! Brings a lifted program to the form that differentiation wants: counted loops, typed memory accesses, and selects
 //! for small branches.
 
+mod atomics;
 mod blocks;
 mod buffers;
 mod counted;
@@ -37,6 +38,7 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     let memory = Memory::analyse(program, interface);
     Places::label(program, &memory, 0);
     simplify(program);
+    atomics::free_additions(program);
     for function in program.functions.values_mut() {
         let (b, body) = (&Builder::new(&program.values), std::mem::take(&mut function.body));
         function.body = promotion::promote(b, Nest::Branch, body, &mut Vec::new());

@@ -11,7 +11,8 @@ const TICKETS: i64 = 0;
 const TURN: i64 = 8;
 const THREADS: i64 = 16;
 const MEMBERS: i64 = 24;
-const TEAM_BYTES: i64 = 32;
+const ADDITIONS: i64 = 32;
+const TEAM_BYTES: i64 = 48;
 
 // The fields of a member, after the pointer to the next: its thread's number, and its record or its arena.
 const NUMBER: i64 = 8;
@@ -30,23 +31,32 @@ pub const NO_THREAD: i64 = -1;
 /// The ticket of a section inside another, or outside any team.
 const NO_TICKET: i64 = -1;
 
-fn call<'a>(b: &'a Builder<'a>, name: &'static str, args: &[Value], results: &[Type]) -> Option<Expr<'a>> {
-    b.emit(Op::Library(name), args, results).first().map(|&result| b.expr(result))
-}
+const NO_ARGS: &[Value] = &[];
 
 fn query<'a>(b: &'a Builder<'a>, name: &'static str) -> Expr<'a> {
-    call(b, name, &[], &[Type::I32]).expect("it has a result").resize(Type::INDEX)
+    b.call(name, NO_ARGS, &[Type::I32])[0].resize(Type::INDEX)
 }
 
 /// The source position and thread that libomp's routines start with.
 fn context(b: &Builder) -> [Value; 2] {
     let nowhere = b.constant(Type::Ptr, Constant::Static("ferrozyme.location", 24));
-    [nowhere, b.emit(Op::Library("__kmpc_global_thread_num"), &[nowhere], &[Type::I32])[0]]
+    [nowhere, b.call("__kmpc_global_thread_num", &[nowhere], &[Type::I32])[0].value]
 }
 
 /// There may be more threads than processors, so a thread that waits gives way.
+fn give_way(b: &Builder) {
+    b.call("sched_yield", NO_ARGS, &[Type::I32]);
+}
+
 fn spin(b: &Builder, must_wait: impl Fn() -> Value) {
-    b.repeat_while(&[], |_| must_wait(), |_| Vec::from_iter(call(b, "sched_yield", &[], &[Type::I32]).and(None)));
+    b.repeat_while(
+        &[],
+        |_| must_wait(),
+        |_| {
+            give_way(b);
+            Vec::new()
+        },
+    );
 }
 
 fn set_lock<'a>(b: &'a Builder<'a>, name: &'static str, is_held: bool) -> Expr<'a> {
@@ -55,6 +65,7 @@ fn set_lock<'a>(b: &'a Builder<'a>, name: &'static str, is_held: bool) -> Expr<'
 }
 
 const SECTION_LOCK: &str = "ferrozyme.section";
+const ADDITION_LOCK: &str = "ferrozyme.addition";
 
 /// Emits `body` under the lock for the support code's own lists, which is never held for long.
 pub fn locked<T>(b: &Builder, body: impl FnOnce() -> T) -> T {
@@ -65,7 +76,7 @@ pub fn locked<T>(b: &Builder, body: impl FnOnce() -> T) -> T {
         &[b.index(0)],
         |_| is_taken(),
         |tries| {
-            b.expr(tries[0]).greater(PATIENCE).then(|| _ = call(b, "sched_yield", &[], &[Type::I32]));
+            b.expr(tries[0]).greater(PATIENCE).then(|| give_way(b));
             vec![(b.expr(tries[0]) + 1).value]
         },
     );
@@ -117,7 +128,7 @@ pub fn fork(caller: Caller, kind: Fork, is_step: bool, thread: Func, stmt: &Stmt
     stmt.args.iter().zip(&offsets).for_each(|(&arg, &offset)| pack.at(offset).store(b.expr(arg)));
 
     let ask_for = |threads: Expr| {
-        call(b, "__kmpc_push_num_threads", &[&context(b)[..], &[threads.resize(Type::I32).value]].concat(), &[]);
+        b.call("__kmpc_push_num_threads", &[&context(b)[..], &[threads.resize(Type::I32).value]].concat(), &[]);
     };
     if kind == Fork::First {
         b.clear(team.value, b.index(TEAM_BYTES));
@@ -137,7 +148,7 @@ pub fn fork(caller: Caller, kind: Fork, is_step: bool, thread: Func, stmt: &Stmt
         ask_for(team.at(THREADS).load(Type::INDEX));
     }
     let entry = b.emit(Op::Address(thread), &[], &[Type::Ptr])[0];
-    call(b, "__kmpc_fork_call", &[context(b)[0], b.int(Type::I32, 1), entry, pack.value], &[]);
+    b.call("__kmpc_fork_call", &[context(b)[0], b.int(Type::I32, 1), entry, pack.value], &[]);
     for (&result, &offset) in stmt.results.iter().zip(&offsets[stmt.args.len()..]) {
         b.alias(result, if kind == Fork::First { team.value } else { pack.at(offset).load(b.ty(result)).value });
     }
@@ -227,7 +238,10 @@ pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
         Team::Barrier => (&[], |caller, _| tell(caller, "__kmpc_barrier")),
         Team::Withdraw => (&[], |caller, _| tell(caller, "__kmpc_serialized_parallel")),
         Team::Rejoin => (&[], |caller, _| tell(caller, "__kmpc_end_serialized_parallel")),
-        Team::Queue => (&[Type::INDEX], queue),
+        Team::Queue => (&[Type::INDEX], |caller, args| queue(caller, TICKETS, args[0])),
+        Team::QueueToAdd => (&[Type::INDEX], |caller, args| queue(caller, ADDITIONS, args[0])),
+        Team::StartAdding => (&[], start_adding),
+        Team::FinishAdding => (&[], finish_adding),
         Team::Enter => (&[], enter),
         Team::Leave => (&[], leave),
         Team::Await => (&[Type::INDEX, Type::BOOL], wait_for_turn),
@@ -239,13 +253,37 @@ pub(super) fn definition(step: Team) -> (&'static [Type], super::Body) {
 
 /// Calls a routine of libomp that takes nothing but the context.
 fn tell(caller: Caller, name: &'static str) -> Vec<Value> {
-    caller.arena.builder.emit(Op::Library(name), &context(caller.arena.builder), &[])
+    caller.arena.builder.call(name, &context(caller.arena.builder), &[]);
+    Vec::new()
 }
 
-fn queue<'a>(caller: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
-    let (b, next) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr).at(TICKETS));
-    args[0].differs(NO_TICKET).then(|| spin(b, || locked(b, || next.load(Type::INDEX).differs(args[0]).value)));
+fn queue<'a>(caller: Caller<'a>, counter: i64, ticket: Expr<'a>) -> Vec<Value> {
+    let (b, next) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr).at(counter));
+    ticket.differs(NO_TICKET).then(|| spin(b, || locked(b, || next.load(Type::INDEX).differs(ticket).value)));
     Vec::new()
+}
+
+/// The next ticket of a counter of the thread's team. The caller holds the lock for that counter.
+fn take_ticket(caller: Caller, counter: i64) -> Value {
+    let (b, team) = (caller.arena.builder, caller.arena.at(TEAM).load(Type::Ptr));
+    let take = || {
+        let ticket = team.at(counter).load(Type::INDEX);
+        team.at(counter).store(ticket + 1);
+        vec![ticket.value]
+    };
+    b.either(team.differs(0).value, take, || vec![b.index(NO_TICKET)])[0]
+}
+
+fn start_adding<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let b = caller.arena.builder;
+    spin(b, || set_lock(b, ADDITION_LOCK, true).differs(0).value);
+    Vec::new()
+}
+
+fn finish_adding<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
+    let ticket = take_ticket(caller, ADDITIONS);
+    set_lock(caller.arena.builder, ADDITION_LOCK, false);
+    vec![ticket]
 }
 
 fn share<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
@@ -259,16 +297,11 @@ fn share<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
 
 fn enter<'a>(caller: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     let (arena, b) = (caller.arena, caller.arena.builder);
-    let (depth, team) = (arena.at(DEPTH).load(Type::INDEX), arena.at(TEAM).load(Type::Ptr));
+    let depth = arena.at(DEPTH).load(Type::INDEX);
     arena.at(DEPTH).store(depth + 1);
     depth.equals(0).then(|| {
         spin(b, || set_lock(b, SECTION_LOCK, true).differs(0).value);
-        arena.at(TICKET).store(depth.like(NO_TICKET));
-        team.differs(0).then(|| {
-            let ticket = team.at(TICKETS).load(Type::INDEX);
-            arena.at(TICKET).store(ticket);
-            team.at(TICKETS).store(ticket + 1);
-        });
+        arena.at(TICKET).store(b.expr(take_ticket(caller, TICKETS)));
     });
     vec![arena.at(TICKET).load(Type::INDEX).only_if(depth.equals(0), NO_TICKET).value]
 }
@@ -343,7 +376,7 @@ fn unclaim<'a>(_: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
 /// A new arena, at the start of that many bytes of zeros, which is released with `parent`.
 pub fn add_child<'a>(parent: Expr<'a>, number: Expr<'a>, bytes: i64) -> Expr<'a> {
     let (b, bytes) = (parent.builder, parent.builder.index(PAYLOAD + bytes));
-    let child = call(b, "calloc", &[b.index(1), bytes], &[Type::Ptr]).expect("it has a result");
+    let child = b.call("calloc", &[b.index(1), bytes], &[Type::Ptr])[0];
     require_memory(child, bytes);
     child.at(NUMBER).store(number);
     child.at(PAYLOAD + arena::ROOT).store(arena::root(parent));

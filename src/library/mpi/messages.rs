@@ -13,6 +13,7 @@ use crate::ir::*;
 // The lists of a hook call.
 const OUTBOX: i64 = 0;
 pub const EXPECTED: i64 = 8;
+pub const STARTED: i64 = 16;
 
 // The fields of a letter, after the pointer to the next: a message that is on its way, or that has been set aside.
 const HANDLE: i64 = 8;
@@ -99,6 +100,10 @@ pub fn flush<'a>(b: &'a Builder<'a>) {
 /// Receives the derivatives of a list of parts, first to last.
 pub fn fetch(parts: Expr, access: Access) {
     let (b, ignored) = (parts.builder, parts.like(STATUS_IGNORE));
+    // The first sweep is over, and the senders to a receive that it left open would wait for ever.
+    if access == Access::Add {
+        super::receives::require_none(b);
+    }
     each_part(parts, |part| {
         let (wire, count) = (allocate(part.wire_bytes()), part.get(FLOAT_COUNT));
         let [peer, tag, comm] = [part.get(PEER), mirror(part.get(TAG)), part.get(COMM)];

@@ -2,7 +2,7 @@
 
 use super::abi::*;
 use super::calls::Role;
-use super::datatypes::{extent, floats, size};
+use super::datatypes::{extent, floats, is_basic, size};
 use super::steps::*;
 use crate::ir::*;
 
@@ -57,6 +57,11 @@ impl<'a> View<'a> {
 
     pub fn bytes(self) -> Expr<'a> {
         wide(self.count) * size(self.datatype)
+    }
+
+    pub fn refuse_bottom(self) {
+        let message = "ferrozyme: MPI_BOTTOM cannot be used in differentiated code. Name the buffer in the call\n";
+        self.pointer.equals(0).then(|| stop_if(self.bytes().greater(0), message));
     }
 
     /// A part for it, with `spare` bytes at the end.
@@ -142,7 +147,9 @@ impl<'a> Part<'a> {
 
     /// Moves derivatives between the shadow and the doubles at `wire`.
     pub fn transfer(self, wire: Expr<'a>, access: Access) {
-        Step::Transfer.run(&[self.0, wire, int(wire.builder, access as i64)]);
+        let may_repeat = !is_basic(self.get(DATATYPE)) & wire.builder.bool(access == Access::Add);
+        may_repeat.then(|| _ = Step::AddRepeated.run(&[self.0, wire]));
+        (!may_repeat).then(|| _ = Step::Transfer.run(&[self.0, wire, int(wire.builder, access as i64)]));
     }
 }
 
@@ -152,13 +159,12 @@ pub fn each_part<'a>(list: Expr<'a>, visit: impl FnOnce(Part<'a>)) {
 }
 
 pub fn create([pointer, shadow, table, count, datatype, comm, peer, spare]: [Expr; 8]) -> Part {
-    let (part, bytes) = (Part(zeros(spare + SPARE)), View { pointer, shadow, table, count, datatype }.bytes());
-    let message = "ferrozyme: derivatives cannot pass through MPI_BOTTOM. Name the buffer in the call\n";
-    stop_if(pointer.equals(0) & bytes.greater(0), message);
+    let (part, view) = (Part(zeros(spare + SPARE)), View { pointer, shadow, table, count, datatype });
+    view.refuse_bottom();
     let fields =
         [(POINTER, pointer), (SHADOW, shadow), (TABLE, table), (DATATYPE, datatype), (COMM, comm), (PEER, peer)];
     fields.into_iter().for_each(|(field, value)| part.set(field, value));
-    part.measure(bytes);
+    part.measure(view.bytes());
     part
 }
 
@@ -189,7 +195,7 @@ pub fn transfer([part, wire, mode]: [Expr; 3]) {
     (is_void & (mode & Access::Read as i64).differs(0)).then(|| b.clear(wire.value, part.wire_bytes().value));
     (!is_void).then(|| {
         with_shadow(view, changes, |shadow| {
-            let is_packed = (view.datatype / (1 << 24)).equals(BASIC);
+            let is_packed = is_basic(view.datatype);
             let packed = either(is_packed, || shadow, || View { pointer: shadow, ..view }.pack(0));
             Step::Convert.get(&[view.datatype, part.get(BYTES), packed, wire, mode], Type::INDEX);
             (!is_packed).then(|| {
@@ -199,6 +205,34 @@ pub fn transfer([part, wire, mode]: [Expr; 3]) {
                 free(packed);
             });
         });
+    });
+}
+
+/// A datatype that is sent may list an element several times, and unpacking would keep only one of its terms. So each
+/// float is given a label, and those that read back the same label share one sum.
+pub fn add_repeated([part, wire]: [Expr; 2]) {
+    /// Labels are the normal floats in order, which single precision keeps apart too.
+    const FIRST_LABEL: i64 = 1 << 23;
+    let (part, single) = (Part(part), Type::Float(Precision::Single));
+    part.view().has_shadow().then(|| {
+        let ([sums, labels], count) = ([(); 2].map(|()| allocate(part.wire_bytes())), part.get(FLOAT_COUNT));
+        let [sum, label, term] = [sums, labels, wire].map(|array| move |index| array.at(wide(index) * 8));
+        part.transfer(sums, Access::Read);
+        each_below(count, |index| {
+            label(index).store((index + FIRST_LABEL).cast(Cast::Bits, single).cast(Cast::Round, Type::DOUBLE));
+        });
+        part.transfer(labels, Access::Write);
+        part.transfer(labels, Access::Read);
+        let shared_sum = |index| {
+            sum(label(index).load(Type::DOUBLE).cast(Cast::Round, single).cast(Cast::Bits, Type::I32) - FIRST_LABEL)
+        };
+        each_below(count, |index| {
+            let total = shared_sum(index);
+            total.store(total.load(Type::DOUBLE) + term(index).load(Type::DOUBLE));
+        });
+        each_below(count, |index| sum(index).store(shared_sum(index).load(Type::DOUBLE)));
+        part.transfer(sums, Access::Write);
+        [sums, labels].into_iter().for_each(free);
     });
 }
 

@@ -3,14 +3,15 @@
 use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
 
+use super::abi::DATATYPE_NULL;
 use super::calls::{Call, Kind, Role};
 use super::parts::{Access, Part, View};
-use super::{collectives, datatypes, messages, parts, receives};
+use super::{collectives, datatypes, messages, parts, receives, requests};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Step {
-    /// `[operands.., (shadow, table) for each buffer..]`: makes the parts of a call for one lane, before it runs.
+    /// `[operands.., (shadow, table, room) for each buffer..]`: makes the parts of a call for one lane, before it runs.
     /// Returns them, unless they wait for a receive to complete.
     Describe(&'static Call),
     /// `[operands..]`: does what the call does. Returns its error code, and the parts that it has received.
@@ -34,7 +35,10 @@ pub enum Step {
     // What those share. Each is documented at its body.
     NewPart,
     Transfer,
+    AddRepeated,
     Convert,
+    HasFloats,
+    Confine,
     Arrive,
     Settle,
     Peek,
@@ -65,18 +69,22 @@ impl Step {
             Step::Run { call, is_forward } => return run(Operands { call, args }, is_forward).to_vec(),
             Step::NewPart => return vec![parts::create(fixed(args)).0],
             Step::Convert => return vec![datatypes::convert(fixed(args))],
+            Step::HasFloats => return vec![datatypes::has_floats(args[0])],
             Step::Settle => return vec![receives::settle(b)],
             Step::Peek => return vec![receives::peek(fixed(args))],
             Step::Dispose { is_forward } => parts::dispose(args[0], is_forward),
             Step::Close => {
                 receives::require_none(b);
+                requests::forget_all(b);
                 messages::flush(b);
             }
             Step::Mail(access) => messages::mail(Part(args[0]), access),
             Step::Fetch(access) => messages::fetch(args[0], access),
             Step::Sum(out, into) => collectives::sum(args[0], out, into),
             Step::Deal(out, into) => collectives::deal(args[0], out, into),
+            Step::Confine => datatypes::confine(fixed(args)),
             Step::Transfer => parts::transfer(fixed(args)),
+            Step::AddRepeated => parts::add_repeated(fixed(args)),
             Step::Arrive => receives::arrive(fixed(args)),
             Step::Post => messages::post(fixed(args)),
         }
@@ -122,6 +130,7 @@ pub fn define_steps(program: &mut Program) {
 }
 
 fn describe(operands: Operands) -> Expr {
+    (0..operands.call.buffers().len()).for_each(|index| operands.confine(index));
     match operands.call.kind {
         Kind::Broadcast => collectives::describe_broadcast(operands),
         Kind::Reduce => collectives::describe_reduction(operands),
@@ -142,6 +151,9 @@ fn run(operands: Operands, is_forward: bool) -> [Expr; 2] {
         Kind::Free => parts::free_handle_later(operands),
         Kind::Broadcast | Kind::Reduce | Kind::Deal => operands.call(&[]),
     };
+    if let (Kind::Send | Kind::Expect, Some(request)) = (operands.call.kind, operands.find(Role::Requests)) {
+        requests::remember(request.load(Type::I32));
+    }
     let has_received = matches!(operands.call.kind, Kind::Receive | Kind::Complete);
     [error, if has_received { b.expr(b.emit(Step::Settle.op(), &[], &[Type::Ptr])[0]) } else { null(b) }]
 }
@@ -164,9 +176,29 @@ impl<'a> Operands<'a> {
 
     /// The buffer with this number. If it has a count for each rank, the view's count is that array.
     pub fn view(self, index: usize) -> View<'a> {
-        let (buffer, shadows) = (self.call.buffers()[index], &self.args[self.call.roles.len() + 2 * index..]);
+        let (buffer, [shadow, table, ..]) = (self.call.buffers()[index], self.whereabouts(index));
         let [pointer, count, datatype] = [buffer.pointer, buffer.count, buffer.datatype].map(|at| self.args[at]);
-        View { pointer, shadow: shadows[0], table: shadows[1], count, datatype }
+        View { pointer, shadow, table, count, datatype }
+    }
+
+    fn whereabouts(self, index: usize) -> [Expr<'a>; 4] {
+        self.args[self.call.roles.len()..].as_chunks().0[index]
+    }
+
+    /// Stops the program if the datatype of a buffer that this rank uses may reach into another variable.
+    fn confine(self, index: usize) {
+        let (view, [.., low, high]) = (self.view(index), self.whereabouts(index));
+        let needs_root = self.call.buffers()[index].is_spread && self.find(Role::Peer).is_some();
+        let check = || {
+            // A null buffer is empty, or `MPI_BOTTOM`, which has a message of its own.
+            let is_named = !view.is_in_place() & view.pointer.differs(0) & view.datatype.differs(DATATYPE_NULL);
+            (is_named & !datatypes::is_basic(view.datatype))
+                .then(|| _ = Step::Confine.run(&[view.datatype, low, high]));
+        };
+        match needs_root {
+            true => collectives::rank(self.get(Role::Comm)).equals(self.get(Role::Peer)).then(check),
+            false => check(),
+        }
     }
 
     /// Makes the call, with some operands replaced.
@@ -178,7 +210,7 @@ impl<'a> Operands<'a> {
 
 /// Calls a C function that returns an `int`.
 pub(super) fn call<'a>(name: &'static str, args: &[Expr<'a>]) -> Expr<'a> {
-    args[0].like(args[0].builder.emit(Op::Library(name), &values(args), &[Type::I32])[0])
+    args[0].builder.call(name, args, &[Type::I32])[0]
 }
 
 /// Calls a function whose last operands are where it puts its answers.
