@@ -61,6 +61,10 @@ impl<'a> Builder<'a> {
         self.frames.borrow().len() - 1
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        self.frames.borrow().iter().any(|frame| frame.nest == Nest::Loop)
+    }
+
     pub fn level_of(&self, value: Value) -> usize {
         self.levels.borrow().get(&value).copied().unwrap_or(0)
     }

@@ -6,6 +6,9 @@ use super::{Emitter, FUNCTION, Lifted, Module, Opcode, RESULT, Ty, Val};
 use crate::ir::*;
 use crate::library::KnownEffects;
 
+/// LLVM inlines any function that has one caller, and then takes quadratic time over the result.
+const LARGEST_INLINED: usize = 300;
+
 /// Adds the functions of a program to the module, and returns them, the root first.
 ///
 /// With `is_nested`, our own operations become calls of placeholders, for an outer hook to lift again.
@@ -29,7 +32,11 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         .then(|| module.metadata_node(&[module.metadata_text(&functions[Program::ROOT].name())]));
     for (func, function) in &program.functions {
         let target = functions[func];
-        if function.is_cold || function.is_slice || func == Program::ROOT && tags.is_some() {
+        if function.is_cold
+            || function.is_slice
+            || function.body.size() > LARGEST_INLINED
+            || func == Program::ROOT && tags.is_some()
+        {
             target.add_attribute(FUNCTION, "noinline", 0);
         }
         if function.fork.is_some() && is_nested {

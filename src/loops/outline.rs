@@ -11,6 +11,8 @@ use crate::ir::*;
 
 /// A function, loop or branch of more statements than this is cut. Smaller ones stay whole, so no call enters their loops.
 const HUGE: usize = 3000;
+/// A function with loops is cut sooner, as those cost LLVM most and do not notice a call.
+const LARGE: usize = 1200;
 const LARGEST_SLICE: usize = 500;
 const SMALLEST_SLICE: usize = 20;
 /// Addresses are computed again, through this many operations, so that LLVM still sees how they are related.
@@ -18,7 +20,8 @@ const DEEPEST_COPY: usize = 6;
 
 pub fn outline(program: &mut Program) {
     for func in program.functions.keys() {
-        if program.functions[func].body.size() > HUGE {
+        let body = &program.functions[func].body;
+        if body.size() > if body.any(&|stmt| stmt.op.is_loop()) { LARGE } else { HUGE } {
             cut_function(program, func);
         }
     }

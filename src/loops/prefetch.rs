@@ -11,16 +11,25 @@ use crate::ir::*;
 const AHEAD: i64 = 4096;
 
 pub fn prefetch(program: &mut Program, places: &Places) {
-    program.rewrite(|b, mut stmt| {
-        columns(b, places, &stmt);
-        if stmt.op.is_loop() {
-            stmt.regions[0] = records(b, places, Nest::Loop, std::mem::take(&mut stmt.regions[0]));
-        }
-        b.push(stmt);
+    let mut repeated = Vec::new();
+    program.walk(|_, stmt| {
+        let callees = |region: &Region| region.walk(&mut |inner| repeated.extend(inner.callee()));
+        stmt.regions.iter().filter(|_| stmt.op.is_loop()).for_each(callees);
     });
-    for function in program.functions.values_mut() {
-        function.body =
-            records(&Builder::new(&program.values), places, Nest::Branch, std::mem::take(&mut function.body));
+    let repeated = program.called_from(repeated);
+    for (func, function) in &mut program.functions {
+        let (b, is_repeated) = (&Builder::new(&program.values), repeated.contains(&func));
+        let body = b.rewrite(Nest::Branch, std::mem::take(&mut function.body), &mut |b, mut stmt| {
+            // A loop that runs once is either long enough for the processor, or too short to matter.
+            if is_repeated || b.is_in_loop() {
+                columns(b, places, &stmt);
+            }
+            if stmt.op.is_loop() {
+                stmt.regions[0] = records(b, places, Nest::Loop, std::mem::take(&mut stmt.regions[0]));
+            }
+            b.push(stmt);
+        });
+        function.body = records(b, places, Nest::Branch, body);
     }
 }
 
