@@ -1,5 +1,7 @@
 //! What can be wrong with the code being differentiated, in words that say how to mend it.
 
+use std::fmt;
+
 use thiserror::Error;
 
 use crate::ir::Origin;
@@ -7,16 +9,20 @@ use crate::ir::Origin;
 #[derive(Error, Clone, PartialEq, Debug)]
 pub enum Problem {
     #[error(
-        "derivatives pass through `{0}`, which has no body in this file. If it is in another file, build both with \
-         -flto; otherwise register a derivative rule for it, or register it as inactive"
+        "derivatives pass through `{0}`, which has no body in {1}. {remedy}; otherwise register a derivative rule for \
+         it, or register it as inactive",
+        remedy = .1.remedy()
     )]
-    UnknownProcedure(String),
-    #[error("derivatives pass through the runtime routine `{0}`, which has no rule yet. Write the operation as a loop")]
-    UnknownRuntime(String),
+    UnknownProcedure(String, Scope),
     #[error(
-        "derivatives pass through a call of a procedure that is not in this file. If it is in another, build both with -flto"
+        "derivatives pass through the runtime routine `{0}`, which has no rule yet. Compute the result in another way, \
+         or in a procedure that has a derivative rule"
     )]
-    IndirectCall,
+    UnknownRuntime(String),
+    #[error("`{0}` reads into a variable that has a derivative. Read into another variable, and assign from that")]
+    Input(String),
+    #[error("derivatives pass through a call of a procedure that is not in {0}. {remedy}", remedy = .0.remedy())]
+    IndirectCall(Scope),
     #[error("derivatives pass through inline assembly. Write it in the source language, or register a rule for it")]
     Assembly,
     #[error("derivatives pass through {0}, which is not supported. Move it out of the differentiated code")]
@@ -85,6 +91,33 @@ pub enum Problem {
     BadRule(String),
     #[error("derivatives pass through global or constant memory, so enzyme_nofree cannot be used. Record a new tape")]
     HiddenReplay,
+}
+
+/// How much of the program the plugin sees.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+pub enum Scope {
+    #[default]
+    File,
+    Link,
+}
+
+impl Scope {
+    /// How to bring a procedure's body into view.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Scope::File => "If it is in another file, build both with -flto",
+            Scope::Link => {
+                "If its file was left out, or is in a shared library or an object from the plain compiler, build that \
+                 file like the others and link it in"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(if *self == Scope::File { "this file" } else { "the code that was linked with -flto" })
+    }
 }
 
 impl Problem {

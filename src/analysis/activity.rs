@@ -7,7 +7,7 @@ use petgraph::visit::{Dfs, Reversed, Walker};
 use super::Interface;
 use super::classes::Content;
 use super::memory::Memory;
-use crate::error::{Fault, Problem};
+use crate::error::{Fault, Problem, Scope};
 use crate::ir::*;
 use crate::library::KnownEffects;
 use crate::library::blas::Variant;
@@ -64,7 +64,7 @@ impl Activity {
         let mut activity = Activity { active, shadows: Map::default(), stops: Set::default() };
         activity.choose_shadows(program, memory, &flow.overlapping);
         let mut faults = Vec::new();
-        program.walk(|_, stmt| match (stmt.op, activity.fault(program, memory, stmt)) {
+        program.walk(|_, stmt| match (stmt.op, activity.fault(program, memory, stmt, interface.scope)) {
             (Op::Opaque(external), Some(_)) if interface.fails_late || program.unmatched.contains(&external) => {
                 activity.stops.insert(external);
             }
@@ -160,7 +160,7 @@ impl Activity {
         }
     }
 
-    fn fault(&self, program: &Program, memory: &Memory, stmt: &Stmt) -> Option<Problem> {
+    fn fault(&self, program: &Program, memory: &Memory, stmt: &Stmt, scope: Scope) -> Option<Problem> {
         let class = stmt.args.first().and_then(|&pointer| memory.class(pointer));
         match stmt.op {
             Op::Cast(Cast::Bits) if is_punned(&program.values, stmt) => {
@@ -188,7 +188,7 @@ impl Activity {
                 let is_float = |class: Class| memory.classes[class].fields.values().any(|field| field.float.is_some());
                 let overwrites =
                     effects.may_write_floats && written.any(|it| self.has_active_floats(it) && is_float(it));
-                (self.passes_through(external) || overwrites).then(|| effects.problem())
+                (self.passes_through(external) || overwrites).then(|| effects.problem(scope))
             }
             Op::Copy | Op::Fill => {
                 class.filter(|&class| self.shadows.contains_key(&class)).map(|_| Problem::UntypedBlock)

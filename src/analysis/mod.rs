@@ -9,6 +9,8 @@ mod sources;
 mod strides;
 pub mod teams;
 
+use crate::error::Scope;
+
 /// Which scalars of the root function's parameters and results the user gave a derivative for.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Interface {
@@ -24,6 +26,7 @@ pub struct Interface {
     pub has_budget: bool,
     /// Whether the hook has no use for what the primal returns.
     pub drops_result: bool,
+    pub scope: Scope,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -82,6 +82,7 @@ pub(super) struct Facts<'a> {
     pub rules: &'a Map<External, Rule>,
     pub externals: &'a PrimaryMap<External, Effects>,
     pub width: usize,
+    pub scope: crate::error::Scope,
     pub is_nested: bool,
     symbols: &'a PrimaryMap<Symbol, Global>,
     /// The extra parameters and results of each function.
@@ -117,6 +118,7 @@ impl<'a> Facts<'a> {
             rules,
             externals,
             width: interface.width,
+            scope: interface.scope,
             is_nested,
             symbols,
             signatures,

@@ -22,7 +22,7 @@ impl Linearizer<'_> {
             };
             self.faults.extend(outcome.err().map(|problem| problem.at(stmt.origin)));
         } else if facts.activity.stops(external) {
-            let message = format!("ferrozyme: {}.\n", facts.externals[external].problem());
+            let message = format!("ferrozyme: {}.\n", facts.externals[external].problem(facts.scope));
             b.stop(message.replace('%', "%%").leak(), &[]);
             stmt.results.iter().for_each(|&result| b.alias(result, b.zero(b.ty(result))));
         } else {

@@ -1,17 +1,16 @@
-//! Takes each hook call through the compiler, and words what goes wrong.
+//! Takes each hook call through the compiler.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use super::kinds::Hook;
 use super::request::Request;
-use super::{describe_panic, drivers, grammar, hook_calls, plain, site, twins};
+use super::{drivers, grammar, hook_calls, nesting, plain, site, twins, wording};
 use crate::analysis::Interface;
 use crate::autodiff::{self, Half, Mode};
-use crate::error::Fault;
-use crate::ir::{Map, Set};
+use crate::ir::Map;
 use crate::llvm::Options;
 use crate::llvm::{self, Copies, Host, Lifted, Module, Policy, Ty, Val, demangle, rules};
 use crate::runtime::{self, Tenure};
@@ -28,6 +27,10 @@ pub fn expand_all(module: Module, options: &Options) -> (Vec<String>, Option<Val
     // All derivatives are made before any call is replaced: an outer hook must find the inner one as it was.
     let mut copies = Copies::new(twins::find(module), options.inline_count);
     let calls = hook_calls(module);
+    if let Err((call, problem)) = nesting::check(&calls, &copies) {
+        expander.report(call, &problem);
+        return (Vec::from_iter(expander.errors.take()), Some(call));
+    }
     let derivatives: Vec<_> = calls.iter().map(|&call| expander.derive(call, &mut copies, false)).collect();
     drop(copies);
     let failed = calls.iter().zip(&derivatives).find(|&(&call, it)| it.is_none() && mode(call).is_some());
@@ -69,17 +72,13 @@ struct Order {
 }
 
 impl Expander<'_> {
-    /// How messages about a hook call start.
-    fn heading(call: Val) -> String {
-        let name = call.callee().and_then(Hook::named).map_or("", |(name, _)| name);
-        let own = || format!("{name} {}in `{}`", place(call.location()), demangle(&call.function().name()));
-        call.label(drivers::HEADING).unwrap_or_else(own)
+    fn report(&self, call: Val, problem: &str) {
+        self.errors.borrow_mut().insert(format!("{}: {problem}", wording::heading(call)));
     }
 
     fn expand_plain(&self, call: Val, is_differentiated: bool) {
-        let (heading, hook) = (Self::heading(call), Hook::of_call(call).expect("only hook calls are expanded"));
-        let outcome = plain::expand(call, hook, is_differentiated);
-        self.errors.borrow_mut().extend(outcome.err().map(|problem| format!("{heading}: {problem}")));
+        let hook = Hook::of_call(call).expect("only hook calls are expanded");
+        plain::expand(call, hook, is_differentiated).unwrap_or_else(|problem| self.report(call, &problem));
     }
 
     /// Puts calls of the other hooks in place of those among `calls` that are of the Fortran module `ferrozyme`.
@@ -87,9 +86,8 @@ impl Expander<'_> {
         calls.retain(|&call| Hook::of_call(call) == Some(Hook::Driver));
         let callers: IndexSet<Val> = calls.iter().map(|call| call.function()).collect();
         for call in calls {
-            let heading = Self::heading(call);
-            if let Err(problem) = drivers::expand(call, &heading) {
-                self.errors.borrow_mut().insert(format!("{heading}: {problem}"));
+            if let Err(problem) = drivers::expand(call, &wording::heading(call)) {
+                self.report(call, &problem);
                 call.erase();
             }
         }
@@ -119,9 +117,9 @@ impl Expander<'_> {
         let problems = match attempt {
             Ok(Ok(found)) => return Some(found),
             Ok(Err(problems)) => problems,
-            Err(panic) => vec![describe_panic(&*panic)],
+            Err(panic) => vec![wording::panic(&*panic)],
         };
-        self.errors.borrow_mut().extend(problems.iter().map(|problem| format!("{}: {problem}", Self::heading(call))));
+        problems.iter().for_each(|problem| self.report(call, problem));
         None
     }
 
@@ -146,7 +144,7 @@ impl Expander<'_> {
         let policy = Policy { mode, are_declarations_inactive: options.are_declarations_inactive };
         let (mut lifted, faults) = llvm::lift(root, &order.declared, copies, policy);
         if !faults.is_empty() {
-            return Err(describe(&lifted, primal, faults));
+            return Err(wording::faults(&lifted, primal, faults));
         }
         if let Some(global) =
             lifted.program.symbols.values().find(|it| it.shadow.is_some() && order.interface.width > 1)
@@ -167,7 +165,7 @@ impl Expander<'_> {
             is_replayed,
         };
         let outcome = autodiff::differentiate(&mut lifted.program, &order.interface, mode, plan);
-        for remark in outcome.map_err(|faults| describe(&lifted, primal, faults))? {
+        for remark in outcome.map_err(|faults| wording::faults(&lifted, primal, faults))? {
             let text = format!("a loop in `{}` {}", lifted.locate(remark.origin).0, remark.text);
             site.module().remark(site, lifted.origins[remark.origin], &text);
         }
@@ -210,43 +208,4 @@ impl Host for Expander<'_> {
         replace_all(calls().filter_map(|call| self.derive(call, copies, true)).collect());
         calls().count() < count
     }
-}
-
-fn place(location: Option<(String, u32)>) -> String {
-    location.map_or(String::new(), |(file, line)| format!("at {file}:{line} "))
-}
-
-fn describe(lifted: &Lifted, primal: Val, faults: Vec<Fault>) -> Vec<String> {
-    let line = |fault: Fault| {
-        let chain = call_chain(primal, &lifted.locate(fault.origin).0);
-        let through = if chain.is_empty() { chain } else { format!(", which calls {chain}") };
-        format!(
-            "cannot differentiate `{}`{through}:\n  {}, {}.",
-            demangle(&primal.name()),
-            lifted.place(fault.origin),
-            fault.problem
-        )
-    };
-    // Generated code has no line, and says nothing new about a procedure where the same problem has one.
-    let place = |fault: &Fault| lifted.locate(fault.origin);
-    let key = |fault: &Fault| (place(fault).0, fault.problem.to_string());
-    let located: Set<_> = faults.iter().filter(|it| place(it).1.is_some()).map(key).collect();
-    faults.into_iter().filter(|it| place(it).1.is_some() || !located.contains(&key(it))).map(line).collect()
-}
-
-/// The shortest chain of calls from `primal` to a procedure, as words.
-fn call_chain(primal: Val, procedure: &str) -> String {
-    let mut callers = IndexMap::from([(primal, primal)]);
-    for next in 0.. {
-        let Some((&function, _)) = callers.get_index(next) else { break };
-        if demangle(&function.name()) == procedure {
-            let chain = std::iter::successors(Some(function), |it| Some(callers[it])).take_while(|&it| it != primal);
-            let names: Vec<String> = chain.map(|it| format!("`{}`", demangle(&it.name()))).collect();
-            return names.into_iter().rev().collect::<Vec<_>>().join(", which calls ");
-        }
-        for callee in function.instructions().into_iter().filter_map(Val::callee).filter(|it| it.has_body()) {
-            callers.entry(callee).or_insert(function);
-        }
-    }
-    String::new()
 }

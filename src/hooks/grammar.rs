@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::request::{Activity, Argument, Flags, Operand, Request, describe};
-use super::{kinds, markers, operands};
+use super::request::{Activity, Argument, Flags, Operand, Request};
+use super::{kinds, markers, operands, wording};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
 use crate::llvm::{Opcode, Ty, Val, demangle, rules};
@@ -70,6 +70,29 @@ impl Reader {
         }
     }
 
+    /// Takes the lengths that flang passes last, one for each character argument, and returns those that the primal takes.
+    /// A shadow has a length too. Only an implicit interface passes nothing else by value.
+    fn lengths(&mut self) -> Result<Vec<Val>, String> {
+        let is_length = |it: &&Val| [**it, it.stripped()].iter().all(|it| it.ty().scalar() == Some(Type::INDEX));
+        let needed = self.primal.params().iter().rev().take_while(is_length).count();
+        let given = self.rest.iter().rev().take_while(is_length).count();
+        if !self.is_from_module() || needed == 0 || given < needed {
+            return Ok(Vec::new());
+        }
+        let lengths = Vec::from(self.rest.split_off(self.rest.len() - given));
+        let is_first = |&length: &Val| {
+            length == lengths[0]
+                || operands::constant(length).is_some_and(|it| Some(it) == operands::constant(lengths[0]))
+        };
+        match () {
+            () if given == needed || needed == 1 || lengths.iter().all(is_first) => Ok(lengths[..needed].to_vec()),
+            () if given == needed * (1 + self.width) => Ok(lengths.into_iter().step_by(1 + self.width).collect()),
+            () => Err("only some character arguments have shadows, so their lengths cannot be told apart. Put \
+                       enzyme_const before each, and pass no shadow"
+                .into()),
+        }
+    }
+
     /// Checks that nothing is left over.
     pub fn close(self) -> Result<(), String> {
         // flang passes the length of each character argument at the end, a shadow's too.
@@ -98,32 +121,34 @@ pub fn require_body(primal: Val) -> Result<(), String> {
     if primal.has_body() || rules::has_given_derivative(primal) {
         return Ok(());
     }
-    let name = demangle(&primal.name());
-    Err(format!("`{name}` has no body in this file. If it is in another file, build both with -flto"))
+    let (name, scope) = (demangle(&primal.name()), primal.module().scope());
+    Err(format!("`{name}` has no body in {scope}. {}", scope.remedy()))
 }
 
 pub fn parse(call: Val, mode: Mode) -> Result<Request, String> {
     let mut reader = Reader::open(call)?;
     let (primal, width) = (reader.primal, reader.width);
     require_body(primal)?;
+    let (params, lengths) = (primal.params(), reader.lengths()?);
     let shadows = reader.find("interleave").map(|at| reader.rest.split_off(at).split_off(1));
     let (arguments, flags, seeds, tape) = (Vec::new(), Flags::default(), Vec::new(), None);
     let mut request =
         Request { call, mode, primal, width, arguments, result: Activity::Const, flags, seeds, tape, budget: None };
     request.result = default_activity(primal.value_type().result(), request.is_forward());
     let mut parser = Parser { reader, request, shadows, previous: Activity::Dup };
-    for (index, param) in primal.params().into_iter().enumerate() {
+    for (index, param) in params[..params.len() - lengths.len()].iter().enumerate() {
         parser.flags()?;
         let has = |name| primal.has_attribute(index as u32 + 1, name);
         let argument = match parser.reader.host.filter(|_| has("nest")) {
-            Some(host) => Argument { activity: Activity::Const, primal: Operand::Value(host), shadows: Vec::new() },
+            Some(host) => Argument::constant(host),
             None if has("sret") => parser.result_buffer()?,
-            None => {
-                parser.argument(param.ty(), has("byval")).map_err(|it| format!("{}: {it}", describe(primal, index)))?
-            }
+            None => parser
+                .argument(param.ty(), has("byval"))
+                .map_err(|it| format!("{}: {it}", wording::argument(primal, index)))?,
         };
         parser.request.arguments.push(argument);
     }
+    parser.request.arguments.extend(lengths.into_iter().map(Argument::constant));
     parser.reader.rest.extend(parser.shadows.take().into_iter().flatten());
     parser.flags()?;
     parser.second_half()?;
@@ -218,7 +243,7 @@ impl Parser {
         }
         let has_stride = marker.is_some_and(|name| name.ends_with('v'));
         let stride = has_stride.then(|| self.reader.value("its stride is missing")).transpose()?;
-        let primal = operand(self.reader.value("it is missing")?);
+        let primal = operand(self.reader.value(self.absence())?);
 
         let lanes = if activity == Activity::Dup { 0..self.request.width } else { 0..0 };
         let missing = match lanes.len() {
@@ -231,6 +256,17 @@ impl Parser {
             None => lanes.map(|_| next().map(operand)).collect::<Result<_, _>>()?,
         };
         Ok(Argument { activity, primal, shadows })
+    }
+
+    /// flang makes some results the first argument, and nothing tells such a function from a subroutine.
+    fn absence(&self) -> &'static str {
+        match self.reader.is_from_module() && self.request.primal.value_type().result().is_void() {
+            true => {
+                "it is missing. If that is a function with an array or a derived type as its result, then that result \
+                 is argument 1: pass a variable for it, and a shadow"
+            }
+            false => "it is missing",
+        }
     }
 
     fn check(&self, activity: Activity, ty: Ty) -> Result<(), &'static str> {

@@ -77,5 +77,5 @@ impl Hook {
 
 /// The operands of a hook call, after the buffer for its result if it has one.
 pub fn operands(call: Val) -> Vec<Val> {
-    call.arguments().split_off(call.has_attribute(1, "sret").into())
+    call.arguments().split_off(call.first_argument())
 }

@@ -6,15 +6,15 @@ mod expander;
 mod grammar;
 mod kinds;
 mod markers;
+mod nesting;
 mod operands;
 mod plain;
 mod registry;
 mod request;
 mod site;
 mod twins;
+pub mod wording;
 mod wrappers;
-
-use std::any::Any;
 
 use crate::ir::Set;
 use crate::llvm::Options;
@@ -101,9 +101,4 @@ fn hook_calls(module: Module) -> Vec<Val> {
     let twins: Set<Val> = twins::all(module).into_iter().collect();
     let calls = module.functions().into_iter().filter(|&function| Hook::of(function).is_some()).flat_map(Val::calls);
     calls.filter(|call| !twins.contains(&call.function()) && !drivers::is_inner(call.function())).collect()
-}
-
-pub fn describe_panic(panic: &dyn Any) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("internal error: {}. This is a bug in Ferrozyme, not in your program", text.unwrap_or("no details"))
 }

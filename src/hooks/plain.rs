@@ -3,8 +3,8 @@
 use super::convert::{self, Fit, fetch};
 use super::grammar::{Reader, TAPE_BYTES};
 use super::kinds::{self, Hook};
-use super::request::{Operand, describe};
-use super::{markers, operands};
+use super::request::Operand;
+use super::{markers, operands, wording};
 use crate::ir::{Set, Type};
 use crate::llvm::rules::INACTIVE;
 use crate::llvm::{Emitter, Opcode, Ty, Val, demangle};
@@ -61,7 +61,8 @@ fn call_inactive(out: &Emitter, call: Val, target: Val, args: &[Val]) -> Result<
         }
         let convert = |(index, &arg): (usize, &Val)| {
             let (operand, ty) = (Operand::Value(arg), params[index].ty());
-            convert::check(operand, ty).map_err(|problem| format!("{}: it {problem}", describe(function, index)))?;
+            convert::check(operand, ty)
+                .map_err(|problem| format!("{}: it {problem}", wording::argument(function, index)))?;
             Ok(fetch(out, operand, ty))
         };
         let made = out.call(function, &args.iter().enumerate().map(convert).collect::<Result<Vec<_>, String>>()?);
@@ -81,10 +82,11 @@ fn batch(out: &Emitter, call: Val) -> Result<Vec<Val>, String> {
     let mut reader = Reader::open(call)?;
     let (primal, width) = (reader.primal, reader.width);
     let mut columns = Vec::new();
-    for (index, param) in primal.params().into_iter().enumerate().skip(primal.has_attribute(1, "sret").into()) {
+    for (index, param) in primal.params().into_iter().enumerate().skip(primal.first_argument()) {
         let host = reader.host.filter(|_| primal.has_attribute(index as u32 + 1, "nest"));
         let column = host.map_or_else(|| lanes(&mut reader, param.ty()), |host| Ok(vec![Operand::Value(host); width]));
-        columns.push((param.ty(), column.map_err(|problem| format!("{}: {problem}", describe(primal, index)))?));
+        columns
+            .push((param.ty(), column.map_err(|problem| format!("{}: {problem}", wording::argument(primal, index)))?));
     }
     reader.close()?;
     let args = |lane: usize| columns.iter().map(|(ty, column)| fetch(out, column[lane], *ty)).collect::<Vec<_>>();

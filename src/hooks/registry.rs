@@ -43,6 +43,7 @@ const KEYS: [(&str, Registration); 9] = [
 pub fn hold(module: Module) {
     if !variables(module).is_empty() {
         variables(module).into_iter().for_each(Val::hide_value);
+        variables(module).into_iter().for_each(Val::forbid_padding);
         module.add_list(KEPT, &variables(module));
     }
 }

@@ -4,7 +4,7 @@ use super::operands;
 use crate::analysis::{Interface, Param, Passed};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
-use crate::llvm::{Opcode, Ty, Val, demangle};
+use crate::llvm::{Opcode, Ty, Val};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -35,6 +35,12 @@ pub struct Argument {
     pub activity: Activity,
     pub primal: Operand,
     pub shadows: Vec<Operand>,
+}
+
+impl Argument {
+    pub fn constant(value: Val) -> Argument {
+        Argument { activity: Activity::Const, primal: Operand::Value(value), shadows: Vec::new() }
+    }
 }
 
 pub struct Request {
@@ -120,6 +126,7 @@ impl Request {
             has_runtime_activity,
             width: self.width,
             fails_late,
+            scope: self.primal.module().scope(),
             has_budget: self.budget.is_some(),
             drops_result: !self.flags.returns_primal && !matches!(self.mode, Mode::Split(_)),
         }
@@ -140,11 +147,6 @@ impl Request {
         };
         self.params().map(of).collect()
     }
-}
-
-/// How a message names a parameter.
-pub fn describe(primal: Val, index: usize) -> String {
-    format!("argument {} of `{}`", index + 1 - usize::from(primal.has_attribute(1, "sret")), demangle(&primal.name()))
 }
 
 /// Optimisation leaves no types, but flang's tags survive it.

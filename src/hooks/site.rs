@@ -1,7 +1,8 @@
 //! Replaces a hook call with a call of the derivative.
 
 use super::convert::{self, Fit, fetch};
-use super::request::{Activity, Operand, Request, describe};
+use super::request::{Activity, Operand, Request};
+use super::wording;
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
 use crate::llvm::{Emitter, Ty, Val};
@@ -13,7 +14,7 @@ pub fn check(request: &Request) -> Result<(), String> {
             [("it", &argument.primal)].into_iter().chain(argument.shadows.iter().map(|it| ("its shadow", it)))
         {
             convert::check(operand, ty)
-                .map_err(|problem| format!("{}: {role} {problem}", describe(request.primal, index)))?;
+                .map_err(|problem| format!("{}: {role} {problem}", wording::argument(request.primal, index)))?;
         }
     }
     let pointer = request.primal.module().ty(Type::Ptr);

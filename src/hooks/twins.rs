@@ -18,7 +18,9 @@ pub fn make(module: Module) {
         ["alwaysinline", "optsize", "minsize", "optdebug"]
             .into_iter()
             .for_each(|name| twin.remove_attribute(FUNCTION, name));
-        ["optnone", "noinline"].into_iter().for_each(|name| twin.add_attribute(FUNCTION, name, 0));
+        ["optnone", "noinline", "disable_sanitizer_instrumentation"]
+            .into_iter()
+            .for_each(|name| twin.add_attribute(FUNCTION, name, 0));
         function.hide_body();
         [function, twin]
     };

@@ -128,7 +128,7 @@ fn split_choices(call: Val) {
             _ => return,
         }
     }
-    let position = usize::from(call.has_attribute(1, "sret"));
+    let position = call.first_argument();
     if let Some(last) = choices.pop().filter(|_| operand.ty().scalar() == Some(Type::Ptr)) {
         choices.into_iter().for_each(|choice| call.split_call(operand, choice).set_operand(position, choice));
         call.set_operand(position, last);

@@ -2,7 +2,7 @@
 
 use super::is_listed;
 use super::{blas, mpi};
-use crate::error::Problem;
+use crate::error::{Problem, Scope};
 use crate::ir::{Callee, Effects, Reach, Sources};
 
 pub trait KnownEffects: Sized {
@@ -15,7 +15,7 @@ pub trait KnownEffects: Sized {
     /// The call, if it is one of MPI that has a rule.
     fn served(&self) -> Option<&'static mpi::Call>;
     /// What to tell the user if derivatives pass through it.
-    fn problem(&self) -> Problem;
+    fn problem(&self, scope: Scope) -> Problem;
 }
 
 impl KnownEffects for Effects {
@@ -50,12 +50,13 @@ impl KnownEffects for Effects {
         if let Some(&mpi::Usage::Served(call)) = self.mpi() { Some(call) } else { None }
     }
 
-    fn problem(&self) -> Problem {
+    fn problem(&self, scope: Scope) -> Problem {
         match &self.callee {
+            Callee::Named { symbol, .. } if symbol.starts_with("_FortranAio") => Problem::Input(symbol.clone()),
             Callee::Named { symbol, .. } if symbol.starts_with("_FortranA") => Problem::UnknownRuntime(symbol.clone()),
             Callee::Named { symbol, .. } if symbol.starts_with("llvm.") => Problem::Construct(format!("`{symbol}`")),
-            Callee::Named { shown, .. } => Problem::UnknownProcedure(shown.clone()),
-            Callee::Indirect => Problem::IndirectCall,
+            Callee::Named { shown, .. } => Problem::UnknownProcedure(shown.clone(), scope),
+            Callee::Indirect => Problem::IndirectCall(scope),
             Callee::Assembly => Problem::Assembly,
             Callee::Instruction(what) => Problem::Construct(what.clone()),
         }
@@ -88,6 +89,13 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
          llvm.x86.sse2.cvtpd2dq llvm.x86.sse2.cvttpd2dq llvm.x86.sse2.cvtps2dq llvm.x86.sse2.cvttps2dq llvm.x86.avx.cvtt.p* \
          llvm.x86.avx.cvt.pd2dq* llvm.x86.avx.cvt.ps2dq* llvm.x86.avx512.mask.cvtpd2dq* llvm.x86.avx512.mask.cvtps2dq* \
          llvm.x86.avx512.mask.cvttpd2dq* llvm.x86.avx512.mask.cvttps2dq* llvm.is.fpclass* llvm.stacksave* llvm.stackrestore*",
+        &[Nothing],
+        Plain,
+    ),
+    // The sanitizers' checks. Those of their routines that move or allocate memory are not here.
+    (
+        "__ubsan_handle_* __asan_report_* __asan_load* __asan_store* __asan_handle_no_return __asan_poison_* \
+         __asan_unpoison_* __sanitizer_annotate_*",
         &[Nothing],
         Plain,
     ),

@@ -111,7 +111,7 @@ impl Adapter {
 
     /// Calls one of the user's routines, which may take the tape after `args`, and splits up what it returns.
     fn call(&self, out: &Emitter, routine: Val, mut args: Vec<Val>, tape: Option<&[Val]>) -> Result<Val, String> {
-        let skipped = usize::from(routine.has_attribute(1, "sret"));
+        let skipped = routine.first_argument();
         let params: Vec<Ty> = routine.params()[skipped..].iter().map(|param| param.ty()).collect();
         let wanted = args.iter().map(|arg| arg.ty().to_string()).collect::<Vec<_>>().join(", ");
         if let Some(tape) = tape.filter(|_| params.len() > args.len()) {
@@ -203,7 +203,7 @@ impl Adapter {
         let mut extents = vec![Some(0); self.params.len()];
         for (name, routine) in names.iter().filter_map(|&name| Some((name, routine(self.function, name)?))) {
             let has_tangents = [DERIVATIVE, SPLIT_DERIVATIVE].contains(&name);
-            let mut usages = Usage::of(routine).into_iter().skip(routine.has_attribute(1, "sret").into());
+            let mut usages = Usage::of(routine).into_iter().skip(routine.first_argument());
             for (extent, ty) in extents.iter_mut().zip(&self.params) {
                 let used = usages.nth((has_tangents || !ty.is_float()).into()).and_then(|usage| usage.extent);
                 *extent = extent.zip(used).map(|(left, right)| left.max(right));

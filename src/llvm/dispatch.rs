@@ -1,5 +1,6 @@
 //! Finds the functions that an indirect call may reach: those of its type whose address is taken.
 
+use super::lower::GENERATED;
 use super::{Module, Opcode, Val, models};
 use crate::ir::Map;
 
@@ -27,6 +28,7 @@ pub fn candidates(call: Val, callers: &mut Callers, is_hook: &dyn Fn(Val) -> boo
             |exposure: &Exposure| *exposure == Exposure::Anywhere || slot.as_ref().is_none_or(|it| it == exposure);
         let is_exposed = || exposures(module, function, is_hook).iter().any(fits);
         function.value_type() == call.called_type()
+            && function.label(GENERATED).is_none()
             && methods.as_ref().map_or_else(is_exposed, |methods| methods.contains(&function))
     };
     module.functions().into_iter().filter(may_be_called).collect()
@@ -70,7 +72,7 @@ fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<E
 
 /// The arguments of a call, without the one that a hook differentiates.
 fn passed_on(call: Val, is_hook: bool) -> Vec<Val> {
-    let skipped = if is_hook { 1 + usize::from(call.has_attribute(1, "sret")) } else { 0 };
+    let skipped = if is_hook { call.first_argument() + 1 } else { 0 };
     call.arguments().into_iter().skip(skipped).collect()
 }
 

@@ -6,6 +6,9 @@ use super::{Emitter, FUNCTION, Lifted, Module, Opcode, RESULT, Ty, Val};
 use crate::ir::*;
 use crate::library::KnownEffects;
 
+/// Labels the functions that we made. The program has no pointer to one.
+pub const GENERATED: &str = "ferrozyme_generated";
+
 /// Adds the functions of a program to the module, and returns them, the root first.
 ///
 /// With `is_nested`, our own operations become calls of placeholders, for an outer hook to lift again.
@@ -18,6 +21,7 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         let ty = module.tuple(&types(&function.body.yields)).returning(&params, false);
         let declared = module.add_function(&format!("{}.{suffix}", function.name), ty);
         declared.make_internal();
+        declared.set_label(GENERATED, "");
         declared
     };
     let functions: PrimaryMap<Func, Val> = program.functions.values().map(declare).collect();

@@ -11,6 +11,7 @@ const HIDDEN: &str = "ferrozyme_hidden";
 
 unsafe extern "C" {
     fn ferrozyme_keep(global: LLVMValueRef);
+    fn ferrozyme_forbid_padding(variable: LLVMValueRef);
     fn ferrozyme_discard(variable: LLVMValueRef);
 }
 
@@ -77,6 +78,11 @@ impl Val {
         }
     }
 
+    /// Keeps a sanitizer from putting a red zone after a variable that the link step will read.
+    pub fn forbid_padding(self) {
+        unsafe { ferrozyme_forbid_padding(self.0) }
+    }
+
     /// Keeps the optimiser from drawing conclusions about a call from the body of this function: with a rule, the call
     /// does more. LLVM takes a `nobuiltin` definition for one that may be replaced.
     pub fn hide_body(self) {
@@ -104,7 +110,9 @@ impl Module {
     pub fn add_list(self, name: &str, members: &[Val]) {
         let array =
             unsafe { LLVMConstArray2(self.ty(Type::Ptr).0, members.as_ptr().cast_mut().cast(), members.len() as u64) };
-        unsafe { ferrozyme_keep(self.add_variable(name, Val(array)).0) }
+        let list = self.add_variable(name, Val(array));
+        list.forbid_padding();
+        unsafe { ferrozyme_keep(list.0) }
     }
 
     /// The lists of that name, of which linking can leave several.

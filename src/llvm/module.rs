@@ -5,7 +5,8 @@ use std::iter::successors;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::{Ty, Val, c_string};
+use super::{Ty, Val, c_string, text};
+use crate::error::Scope;
 
 #[derive(Clone, Copy)]
 pub struct Module(pub(super) LLVMModuleRef);
@@ -28,6 +29,13 @@ impl Module {
     /// The target triple.
     pub fn target(self) -> String {
         unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into_owned()
+    }
+
+    /// LLVM has one name for every module that a linker has merged.
+    pub fn scope(self) -> Scope {
+        let mut length = 0;
+        let name = unsafe { text(LLVMGetModuleIdentifier(self.0, &mut length), length) };
+        if name == "ld-temp.o" { Scope::Link } else { Scope::File }
     }
 
     pub fn functions(self) -> Vec<Val> {

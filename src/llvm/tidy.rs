@@ -76,6 +76,11 @@ impl Copies {
         self.copies.get(&function).copied()
     }
 
+    /// The least optimised body that `function` has.
+    pub fn source(&self, function: Val) -> Val {
+        *self.twins.get(&function).unwrap_or(&function)
+    }
+
     /// Whether the copy of `function` is still being made, further up the stack.
     pub fn is_unfinished(&self, function: Val) -> bool {
         self.unfinished.contains(&function)
@@ -103,7 +108,7 @@ impl Copies {
         if let Some(copy) = self.get(function) {
             return copy;
         }
-        let copy = plain_copy(function, *self.twins.get(&function).unwrap_or(&function));
+        let copy = plain_copy(function, self.source(function));
         self.copies.insert(function, copy);
         self.unfinished.insert(function);
         super::openmp::adapt(copy, self);

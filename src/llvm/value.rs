@@ -285,6 +285,11 @@ impl Val {
         self.attribute(position, name).map(|it| Ty(unsafe { LLVMGetTypeAttributeValue(it) }))
     }
 
+    /// The position of the first argument that the source has: after the buffer for the result, if there is one.
+    pub fn first_argument(self) -> usize {
+        self.has_attribute(1, "sret").into()
+    }
+
     pub fn add_attribute(self, position: u32, name: &str, number: u64) {
         let add = if self.is_function() { LLVMAddAttributeAtIndex } else { LLVMAddCallSiteAttribute };
         unsafe { add(self.0, position, LLVMCreateEnumAttribute(self.ty().context(), attribute_kind(name), number)) }

@@ -64,7 +64,7 @@ extern "C" fn ferrozyme_run(module: LLVMModuleRef, stage: Stage) -> bool {
         hooks::run(module, stage, &Options::read());
     };
     if let Err(panic) = catch_unwind(AssertUnwindSafe(|| stacker::grow(STACK_BYTES, work))) {
-        module.report(None, &format!("ferrozyme: {}", hooks::describe_panic(&*panic)), true);
+        module.report(None, &format!("ferrozyme: {}", hooks::wording::panic(&*panic)), true);
     }
     true
 }

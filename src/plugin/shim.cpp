@@ -181,6 +181,12 @@ void ferrozyme_redirect_phis(BasicBlock *block, BasicBlock *from, BasicBlock *to
 
 void ferrozyme_keep(GlobalValue *global) { appendToCompilerUsed(*global->getParent(), {global}); }
 
+void ferrozyme_forbid_padding(GlobalVariable *variable) {
+  GlobalValue::SanitizerMetadata exemptions;
+  exemptions.NoAddress = exemptions.NoHWAddress = true;
+  variable->setSanitizerMetadata(exemptions);
+}
+
 // Erases a variable, whatever lists or uses it.
 void ferrozyme_discard(GlobalVariable *variable) {
   removeFromUsedLists(*variable->getParent(), [&](Constant *used) { return used == variable; });
