@@ -21,7 +21,7 @@ pub enum Problem {
     UnknownRuntime(String),
     #[error("`{0}` reads into a variable that has a derivative. Read into another variable, and assign from that")]
     Input(String),
-    #[error("derivatives pass through a call of a procedure that is not in {0}. {remedy}", remedy = .0.remedy())]
+    #[error("derivatives pass through a call of a procedure that is not in {0}, or is internal to one outside the hook. {remedy}; an internal one must become a module procedure", remedy = .0.remedy())]
     IndirectCall(Scope),
     #[error("derivatives pass through inline assembly. Write it in the source language, or register a rule for it")]
     Assembly,
@@ -40,10 +40,15 @@ pub enum Problem {
     #[error("floating-point data is reached through a pointer made from an integer. Keep the pointer as a pointer")]
     ForgedPointer,
     #[error(
-        "argument {0} is assumed-shape, allocatable or a pointer, but the hook's implicit interface passes it as bare \
+        "argument {0} is assumed-shape, allocatable, polymorphic or a pointer, but the hook's implicit interface passes it as bare \
          data. Write an interface block for the hook, under a name that contains `__enzyme_autodiff` or `__enzyme_fwddiff`"
     )]
     BareData(usize),
+    #[error(
+        "the shadow of argument {number} has {has} bytes, but at least {needs} are used. Give it the size and kind of \
+         that argument"
+    )]
+    ShortShadow { number: usize, has: i64, needs: i64 },
     #[error(
         "argument {0} of a procedure with a custom rule can be constant, and the size of the shadow that the rule needs \
          for it is not known. Give that argument a shadow in the hook call"

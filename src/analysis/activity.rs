@@ -64,10 +64,11 @@ impl Activity {
         let mut activity = Activity { active, shadows: Map::default(), stops: Set::default() };
         activity.choose_shadows(program, memory, &flow.overlapping);
         let mut faults = Vec::new();
-        program.walk(|_, stmt| match (stmt.op, activity.fault(program, memory, stmt, interface.scope)) {
+        program.walk(|func, stmt| match (stmt.op, activity.fault(program, memory, stmt, interface.scope)) {
             (Op::Opaque(external), Some(_)) if interface.fails_late || program.unmatched.contains(&external) => {
                 activity.stops.insert(external);
             }
+            (_, Some(Problem::ForgedPointer)) if program.functions[func].is_inactive => {}
             (_, problem) => faults.extend(problem.map(|problem| problem.at(stmt.origin))),
         });
         if faults.is_empty() { Ok(activity) } else { Err(faults) }

@@ -31,12 +31,18 @@ pub struct Interface {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Param {
+    /// What messages call it.
+    pub number: usize,
     pub is_active: bool,
     /// If the memory that it points at is written, no other parameter or global leads there.
     pub is_exclusive: bool,
     pub passed: Passed,
-    /// The alias information of the primal says that it starts with a descriptor.
+    /// The primal takes it to start with a descriptor.
     pub is_read_as_descriptor: bool,
+    /// The size of its shadow, if that may be too small.
+    pub shadow_bytes: Option<i64>,
+    /// The integer that it is or points at, if that is known and some shadow may be too small.
+    pub constant: Option<i64>,
 }
 
 impl Param {
@@ -52,8 +58,12 @@ pub enum Passed {
     #[default]
     Anything,
     Descriptor,
-    /// Plain numbers, with no descriptor.
+    /// Something other than the descriptor that the primal may expect.
     Data,
-    /// Through an implicit interface, which makes no descriptors, but perhaps a record that starts with one.
-    Implicitly,
+    /// A record, even if it starts with the descriptor of a component.
+    Record,
+    /// An address that only a look at run time can tell from a descriptor.
+    Unchecked {
+        may_be_null: bool,
+    },
 }

@@ -1,6 +1,6 @@
 //! Checks that the hook's caller passes descriptors where the primal expects them, and shadows of the right shape.
 
-use crate::analysis::{Interface, Passed};
+use crate::analysis::{Interface, Param, Passed};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::library::fortran::checks;
@@ -14,20 +14,24 @@ pub fn descriptors(program: &Program, interface: &Interface) -> Result<Vec<usize
         Op::Copy if descriptors.contains(&stmt.args[0]) => _ = descriptors.insert(stmt.args[1]),
         _ => {}
     });
-    let passed = |index: usize| interface.params[index].passed;
-    let is_descriptor = |&index: &usize| {
-        passed(index) == Passed::Descriptor
-            || interface.params[index].is_read_as_descriptor
-            || descriptors.contains(&program.root().params[index])
+    let is_descriptor = |&index: &usize| match interface.params[index] {
+        Param { passed: Passed::Record, .. } => false,
+        Param { passed: Passed::Descriptor, .. } | Param { is_read_as_descriptor: true, .. } => true,
+        _ => descriptors.contains(&program.root().params[index]),
     };
     let found: Vec<usize> = (0..interface.params.len()).filter(is_descriptor).collect();
-    let bare = found.iter().filter(|&&index| passed(index) == Passed::Data);
-    let faults: Vec<Fault> = bare.map(|index| Problem::BareData(index + 1).at(Origin::default())).collect();
+    let bare = found.iter().map(|&index| interface.params[index]).filter(|it| it.passed == Passed::Data);
+    let faults: Vec<Fault> = bare.map(|it| Problem::BareData(it.number).at(Origin::default())).collect();
     if faults.is_empty() { Ok(found) } else { Err(faults) }
 }
 
-/// An argument that has shadows: its number from one, and the parameters for it and for one of those.
-pub struct Shadowed(usize, Value, Value);
+/// An argument that has shadows, and the parameters for it and for one of those.
+pub struct Shadowed {
+    pub index: usize,
+    pub param: Param,
+    pub primal: Value,
+    pub shadow: Value,
+}
 
 /// Finds the pointers with shadows among the parameters of the linearized root: those at `positions`, and the others.
 pub fn shadowed(program: &Program, interface: &Interface, positions: &[usize]) -> (Vec<Shadowed>, Vec<Shadowed>) {
@@ -35,8 +39,8 @@ pub fn shadowed(program: &Program, interface: &Interface, positions: &[usize]) -
     let active = interface.params.iter().enumerate().filter(|(_, it)| it.is_active);
     let lanes = active.flat_map(|it| std::iter::repeat_n(it, interface.width)).zip(&params[interface.params.len()..]);
     let pointers = lanes.filter(|&(_, &shadow)| program.values.ty(shadow) == Type::Ptr);
-    let all = pointers.map(|((index, _), &shadow)| Shadowed(index + 1, params[index], shadow));
-    all.partition(|it| positions.contains(&(it.0 - 1)))
+    let all = pointers.map(|((index, &param), &shadow)| Shadowed { index, param, primal: params[index], shadow });
+    all.partition(|it| positions.contains(&it.index))
 }
 
 /// Says where the shadows start, so that no snapshot of the state takes one in.
@@ -44,8 +48,8 @@ pub fn set_fences(program: &mut Program, described: &[Shadowed], bare: &[Shadowe
     let b = &Builder::new(&program.values);
     let set = |pair: [Value; 2]| _ = b.emit(Op::Runtime(Routine::Checkpoint(Checkpoint::Fence)), &pair, &[]);
     let fences = b.branch(|| {
-        bare.iter().for_each(|it| set([it.1, it.2]));
-        for pair in described.iter().map(|it| [it.1, it.2]) {
+        bare.iter().for_each(|it| set([it.primal, it.shadow]));
+        for pair in described.iter().map(|it| [it.primal, it.shadow]) {
             checks::has_data(b.expr(pair[0])).then(|| set(pair.map(|it| b.load(Type::Ptr, it))));
         }
         Vec::new()
@@ -60,15 +64,25 @@ pub fn set_budget(program: &mut Program, budget: Value) {
 }
 
 /// Puts the checks around the finished root. If it `is_whole`, a shadow with other strides is copied in and out.
-pub fn add_checks(program: &mut Program, doubtful: &[usize], described: &[Shadowed], is_whole: bool) {
+pub fn add_checks(
+    program: &mut Program,
+    interface: &Interface,
+    descriptors: &[usize],
+    described: &[Shadowed],
+    is_whole: bool,
+) {
     let (b, root) = (&Builder::new(&program.values), &mut program.functions[Program::ROOT]);
     let (halts, body) = (root.body.halts(), std::mem::take(&mut root.body));
-    let given: Map<Value, Value> = described.iter().map(|it| (it.2, b.like(it.2))).collect();
+    let given: Map<Value, Value> = described.iter().map(|it| (it.shadow, b.like(it.shadow))).collect();
     let params = body.params.iter().map(|param| *given.get(param).unwrap_or(param)).collect();
     root.body = b.region(Nest::Branch, params, || {
-        doubtful.iter().for_each(|&index| checks::require_descriptor(b.expr(body.params[index]), index + 1));
+        for &index in descriptors {
+            if let Param { number, passed: Passed::Unchecked { may_be_null }, .. } = interface.params[index] {
+                checks::require_descriptor(b.expr(body.params[index]), may_be_null, number);
+            }
+        }
         let mut copies = Vec::new();
-        for &Shadowed(number, primal, name) in described {
+        for &Shadowed { param: Param { number, .. }, primal, shadow: name, .. } in described {
             let (primal, shadow) = (b.expr(primal), b.expr(given[&name]));
             let compare = || {
                 checks::require_same_shape(primal, shadow, number);

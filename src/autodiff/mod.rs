@@ -1,8 +1,11 @@
 //! Differentiation. Forward mode is linearization; reverse mode is linearization, then transposition.
 
 mod blas;
+mod components;
 mod entry;
+mod extents;
 mod fusion;
+mod inactive;
 mod linearize;
 mod mpi;
 mod opaque;
@@ -16,7 +19,7 @@ mod transpose;
 use crate::analysis::activity::Activity;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::analysis::{Interface, Passed, teams};
+use crate::analysis::{Interface, teams};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
 use crate::tape::{self, Remark, Tape};
@@ -51,13 +54,13 @@ pub fn differentiate(
 ) -> Result<Vec<Remark>, Vec<Fault>> {
     check(program, "lifting");
     let descriptors = entry::descriptors(program, interface)?;
-    let is_doubtful = |&index: &usize| interface.params[index].passed == Passed::Implicitly;
-    let doubtful: Vec<usize> = descriptors.iter().copied().filter(is_doubtful).collect();
     normalize::normalize(program, interface);
+    inactive::detach_stores(program);
     check(program, "normalizing");
     let memory = Memory::analyse(program, interface);
     let mut places = Places::label(program, &memory, interface.width);
     let activity = Activity::analyse(program, &memory, interface)?;
+    let components = components::find(program, &memory, &activity, &descriptors);
     teams::check(program, &memory, &activity, options.is_nested && mode != Mode::Forward)?;
     let own = teams::own_derivatives(program, &memory, &places, interface.width);
     if mode == Mode::Forward && !options.is_nested {
@@ -82,6 +85,7 @@ pub fn differentiate(
     }
     prune(program);
     check(program, "linearizing");
+    extents::check(program, interface, &bare)?;
     let may_fuse = mode == Mode::Reverse && interface.width == 1 && !options.is_nested && !options.stores_everything;
     let remarks = match mode {
         Mode::Forward => Vec::new(),
@@ -103,7 +107,11 @@ pub fn differentiate(
     if let Some(budget) = given.or(is_forced.then(|| program.values.zero(Type::I32))).filter(|_| !options.is_nested) {
         entry::set_budget(program, budget);
     }
-    entry::add_checks(program, &doubtful, &described, !options.is_nested && !options.is_split);
+    // An outer hook has checked what its caller gave, and a first half what a second gets.
+    if !options.is_nested && !matches!(mode, Mode::Split(Half::Reverse | Half::Forward)) {
+        components::add_checks(program, &components, &described, &bare);
+    }
+    entry::add_checks(program, interface, &descriptors, &described, !options.is_nested && !options.is_split);
     Ok(remarks)
 }
 

@@ -100,7 +100,7 @@ impl Expander<'_> {
         let attempt = catch_unwind(AssertUnwindSafe(|| {
             let request =
                 grammar::parse(call, mode).and_then(|it| site::check(&it).map(|()| it)).map_err(|it| vec![it])?;
-            let (interface, declared) = (request.interface(self.options.fails_late), request.declared_types());
+            let (interface, declared) = (request.interface(copies, self.options.fails_late), request.declared_types());
             let order = Order {
                 primal: request.primal,
                 mode,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::request::{Activity, Argument, Flags, Operand, Request};
-use super::{kinds, markers, operands, wording};
+use super::{kinds, markers, operands, passing, wording};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
 use crate::llvm::{Opcode, Ty, Val, demangle, rules};
@@ -96,7 +96,7 @@ impl Reader {
     /// Checks that nothing is left over.
     pub fn close(self) -> Result<(), String> {
         // flang passes the length of each character argument at the end, a shadow's too.
-        let is_fortran = self.call.callee().is_some_and(|callee| callee.name().ends_with('_'));
+        let is_fortran = passing::is_fortran_hook(self.call);
         match self.rest.iter().filter(|operand| !is_fortran || operand.ty().scalar() != Some(Type::INDEX)).count() {
             0 => Ok(()),
             count => Err(format!(

@@ -8,6 +8,7 @@ mod kinds;
 mod markers;
 mod nesting;
 mod operands;
+mod passing;
 mod plain;
 mod registry;
 mod request;

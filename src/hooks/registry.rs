@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use llvm_sys::LLVMLinkage;
 
 use super::kinds::{self, Hook};
-use super::{markers, operands};
+use super::{hook_calls, markers, operands};
 use crate::ir::Type;
 use crate::llvm::rules::{self, *};
 use crate::llvm::{FUNCTION, Module, Val, demangle};
@@ -108,7 +108,39 @@ pub fn consume(module: Module) -> Vec<String> {
         note(like_call(call), "enzyme_function_like in", call.function());
         call.without_unwinding().erase();
     }
+    if is_optimised(module) && !hook_calls(module).is_empty() {
+        let problem = "the optimiser ran before the plugin saw this, and no call is left that it could apply to. Give the \
+                       plugin to the compile step, or compile at -O0, or make the procedure noinline";
+        let lost = module.functions().into_iter().filter(|&function| is_inlined_away(function));
+        lost.for_each(|function| note(Err(problem.into()), "the registration of", function));
+    }
     errors
+}
+
+/// No front end makes an address insignificant within one module only. The optimiser does, before it inlines.
+fn is_optimised(module: Module) -> bool {
+    module.functions().into_iter().any(Val::has_local_unnamed_address)
+}
+
+/// Whether `function` has a registration that changes its derivative, was open to inlining, and has no use left outside
+/// its own rules.
+fn is_inlined_away(function: Val) -> bool {
+    fn is_used(value: Val, rules: &[Val]) -> bool {
+        value.users().into_iter().any(|user| match () {
+            () if user.is_instruction() => !rules.contains(&user.function()),
+            () if user.is_global() => !user.name().starts_with("llvm."),
+            () => is_used(user, rules),
+        })
+    }
+    let is_registered = has_rule(function) || [MATH, INACTIVE].iter().any(|name| function.label(name).is_some());
+    let is_guarded = ["noinline", "nobuiltin"].iter().any(|name| function.has_attribute(FUNCTION, name));
+    is_registered && function.has_body() && !is_guarded && !is_used(function, &routines(function))
+}
+
+/// The routines that are registered for `function`.
+fn routines(function: Val) -> Vec<Val> {
+    let names = [AUGMENT, GRADIENT, DERIVATIVE, SPLIT_DERIVATIVE, RELEASER];
+    names.into_iter().filter_map(|name| routine(function, name)).collect()
 }
 
 fn register(variable: Val, kind: Registration, given: &[Val]) -> Result<(), String> {
@@ -206,8 +238,7 @@ pub fn protect(module: Module) {
     let mut kept = IndexSet::new();
     for function in module.functions().into_iter().filter(|&it| rules::is_registered(it) && it.label(FORMER).is_none())
     {
-        let names = [AUGMENT, GRADIENT, DERIVATIVE, SPLIT_DERIVATIVE, RELEASER];
-        kept.extend(names.into_iter().filter_map(|name| routine(function, name)).chain([function]));
+        kept.extend(routines(function).into_iter().chain([function]));
         let has = |name| function.has_attribute(FUNCTION, name);
         let words = [
             ("internal", function.is_internal()),

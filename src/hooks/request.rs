@@ -1,10 +1,11 @@
 //! What a hook call asks for: which function, and what to do with each of its parameters.
 
-use super::operands;
-use crate::analysis::{Interface, Param, Passed};
+use super::passing::{self, Dummy};
+use super::{operands, wording};
+use crate::analysis::{Interface, Param};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
-use crate::llvm::{Opcode, Ty, Val};
+use crate::llvm::{Copies, Ty, Val};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -40,6 +41,10 @@ pub struct Argument {
 impl Argument {
     pub fn constant(value: Val) -> Argument {
         Argument { activity: Activity::Const, primal: Operand::Value(value), shadows: Vec::new() }
+    }
+
+    fn as_constant(&self) -> Option<i64> {
+        if let Operand::Value(value) = self.primal { operands::constant(value) } else { None }
     }
 }
 
@@ -98,24 +103,22 @@ impl Request {
         self.primal.value_type().result().leaves().into_iter().map(is_active).collect()
     }
 
-    pub fn interface(&self, fails_late: bool) -> Interface {
+    pub fn interface(&self, copies: &Copies, fails_late: bool) -> Interface {
+        let shadow_bytes = |argument| passing::doubtful_shadow_bytes(self.primal.module(), argument);
+        // Only then do constants count, as calls that differ in their interface do not share a derivative.
+        let has_doubts = self.arguments.iter().any(|argument| shadow_bytes(argument).is_some());
         let mut params = Vec::new();
         for (index, ((ty, argument), declared)) in self.params().zip(self.declared_types()).enumerate() {
             let is_exclusive = ["noalias", "sret"].iter().any(|name| self.primal.has_attribute(index as u32 + 1, name));
-            let is_implicit = self.call.is_call_of("f__enzyme_");
-            let passed = match declared.first() {
-                Some(ty) if ty.is_descriptor() => Passed::Descriptor,
-                Some(ty) if is_implicit && ty.innermost().scalar().is_some_and(Type::is_float) => Passed::Data,
-                Some(ty) if ty.innermost().is_struct() => Passed::Anything,
-                _ if is_implicit => Passed::Implicitly,
-                _ => Passed::Anything,
-            };
-            let is_read_as_descriptor = self.primal.params()[index].users().into_iter().any(reads_descriptor);
+            let dummy = Dummy::of(self.primal, index, copies);
             let leaf = |ty| Param {
+                number: wording::argument_number(self.primal, index),
                 is_active: self.is_active(argument.activity, ty),
                 is_exclusive,
-                passed,
-                is_read_as_descriptor,
+                passed: dummy.passed(self.call, argument, declared.first().copied()),
+                is_read_as_descriptor: dummy.starts_with_descriptor,
+                shadow_bytes: shadow_bytes(argument),
+                constant: argument.as_constant().filter(|_| has_doubts),
             };
             params.extend(ty.leaves().into_iter().map(leaf));
         }
@@ -147,9 +150,4 @@ impl Request {
         };
         self.params().map(of).collect()
     }
-}
-
-/// Optimisation leaves no types, but flang's tags survive it.
-fn reads_descriptor(user: Val) -> bool {
-    user.is(Opcode::LLVMLoad) && user.alias_tag().is_some_and(|name| name == "descriptor member")
 }

@@ -2,7 +2,7 @@
 
 use super::convert::{self, Fit, fetch};
 use super::request::{Activity, Operand, Request};
-use super::wording;
+use super::{passing, wording};
 use crate::autodiff::{Half, Mode};
 use crate::ir::Type;
 use crate::llvm::{Emitter, Ty, Val};
@@ -16,6 +16,8 @@ pub fn check(request: &Request) -> Result<(), String> {
             convert::check(operand, ty)
                 .map_err(|problem| format!("{}: {role} {problem}", wording::argument(request.primal, index)))?;
         }
+        passing::check_kinds(request.primal.module(), argument)
+            .map_err(|problem| format!("{}: {problem}", wording::argument(request.primal, index)))?;
     }
     let pointer = request.primal.module().ty(Type::Ptr);
     if let Some(tape) = request.tape {

@@ -210,6 +210,11 @@ impl<'a> Builder<'a> {
         self.cast(if ty.bits() < self.ty(value).bits() { Cast::Truncate } else { Cast::SignExtend }, ty, value)
     }
 
+    /// `value`, with no derivative if it is a float.
+    pub fn detach(&self, value: Value) -> Value {
+        if self.ty(value).is_float() { self.pure(Op::Detach, self.ty(value), &[value]) } else { value }
+    }
+
     pub fn test(&self, test: IntTest, left: Value, right: Value) -> Value {
         self.pure(Op::IntTest(test), Type::BOOL, &[left, right])
     }

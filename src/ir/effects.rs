@@ -115,6 +115,11 @@ impl Effects {
         }
     }
 
+    /// These effects, for a call that the user has said is inactive.
+    pub fn without_derivatives(self) -> Effects {
+        Effects { is_passive: true, may_write_floats: false, ..self }
+    }
+
     pub fn read(&self, operand: usize) -> Reach {
         self.reads[operand.min(self.reads.len() - 1)]
     }

@@ -128,6 +128,8 @@ pub struct Function {
     pub origin: Origin,
     /// Rarely called, and so not worth inlining.
     pub is_cold: bool,
+    /// The user has said that what it computes has no derivative.
+    pub is_inactive: bool,
     /// Part of a step of a time loop. Its arena is emptied after the step.
     pub is_step: bool,
     /// Cut out of a huge function, and so never to be inlined again.

@@ -65,6 +65,7 @@ const MODELS: &[(&str, Recipe)] = &[
     ("_ZNSt8__detail15_List_node_base4swap*", |_, args| swap(args[0], args[1])),
     ("__dynamic_cast", dynamic_cast),
     (READERS, read_real),
+    ("qsort", super::sorting::qsort),
 ];
 
 fn recipe(symbol: &str) -> Option<Recipe> {

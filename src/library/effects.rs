@@ -39,7 +39,8 @@ impl KnownEffects for Effects {
         }
         Some(Effects {
             writes: writes.to_vec(),
-            may_write_floats: *extra == Extra::WritesFloats,
+            may_write_floats: matches!(extra, Extra::WritesFloats | Extra::Sorts),
+            writes_globals: *extra == Extra::Sorts,
             returns_operand: (*extra == Extra::ReturnsFirst).then_some(0),
             marks: if *extra == Extra::Allocates { Sources::OPEN | Sources::FOREIGN } else { Sources::empty() },
             ..Effects::passive(callee.clone())
@@ -67,6 +68,8 @@ impl KnownEffects for Effects {
 pub(super) enum Extra {
     Plain,
     WritesFloats,
+    /// Moves floats, and calls a function of the program.
+    Sorts,
     ReturnsFirst,
     /// Puts new memory in the descriptor that is its first operand.
     Allocates,
@@ -120,6 +123,7 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
         &[Nothing],
         Plain,
     ),
+    ("qsort", &[Pointee, Nothing], Sorts),
     ("fread", &[Pointee, Nothing], WritesFloats),
     (
         "isamax_ idamax_ isamax_64_ idamax_64_ cblas_isamax* cblas_idamax* slamch_ dlamch_ ilaenv_ lsame_ \

@@ -10,6 +10,7 @@ mod expansions;
 pub mod fortran;
 mod frontends;
 pub mod mpi;
+mod sorting;
 pub mod x86;
 
 pub use effects::KnownEffects;

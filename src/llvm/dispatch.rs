@@ -1,7 +1,7 @@
 //! Finds the functions that an indirect call may reach: those of its type whose address is taken.
 
 use super::lower::GENERATED;
-use super::{Module, Opcode, Val, models};
+use super::{Module, Opcode, Val, models, trampolines};
 use crate::ir::Map;
 
 /// How a function's address is used.
@@ -29,9 +29,11 @@ pub fn candidates(call: Val, callers: &mut Callers, is_hook: &dyn Fn(Val) -> boo
         let is_exposed = || exposures(module, function, is_hook).iter().any(fits);
         function.value_type() == call.called_type()
             && function.label(GENERATED).is_none()
+            && trampolines::frame_position(function).is_none()
             && methods.as_ref().map_or_else(is_exposed, |methods| methods.contains(&function))
     };
-    module.functions().into_iter().filter(may_be_called).collect()
+    let internal = trampolines::targets(module, call.called_type()).into_iter().filter(|_| methods.is_none());
+    module.functions().into_iter().filter(may_be_called).chain(internal).collect()
 }
 
 fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Exposure> {

@@ -23,6 +23,11 @@ pub fn is_registered(function: Val) -> bool {
         || has_rule(function)
 }
 
+/// Whether `call` has no derivative when it reaches `callee`.
+pub fn is_inactive(call: Val, callee: Val) -> bool {
+    call.label(INACTIVE).is_some() || callee.is_function() && callee.label(INACTIVE).is_some()
+}
+
 pub fn has_rule(function: Val) -> bool {
     [AUGMENT, DERIVATIVE].iter().any(|name| routine(function, name).is_some())
 }
@@ -55,8 +60,7 @@ pub fn caller_of(function: Val, model: Val) -> Val {
 /// Cuts the derivative of what `function` stores in inactive globals, before tidying can pass it on to their loads.
 pub fn detach_inactive_stores(function: Val) {
     for store in function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMStore)) {
-        let (value, outer) = (store.operand(0), |it: &Val| it.is(Opcode::LLVMGetElementPtr).then(|| it.operand(0)));
-        let base = std::iter::successors(Some(store.operand(1)), outer).last().filter(|base| base.is_variable());
+        let (value, base) = (store.operand(0), Some(store.operand(1).object()).filter(|base| base.is_variable()));
         if base.is_some_and(|it| it.attachment(INACTIVE).is_some()) && value.ty().scalar().is_some_and(Type::is_float) {
             let name = format!("{}{:?}.{}", Routine::PLACEHOLDER, Op::Detach, value.ty());
             store.set_operand(0, Emitter::before(store).call_named(&name, &[value], value.ty()));

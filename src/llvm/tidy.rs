@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
-use super::{Block, Emitter, FUNCTION, Opcode, Val, dispatch, rules};
+use super::{Block, Emitter, FUNCTION, Opcode, Val, dispatch, rules, trampolines, usage};
 use crate::ir::{Callee, Effects, Map, Set};
 use crate::library::KnownEffects;
 
@@ -57,6 +57,8 @@ pub struct Copies {
     /// The functions that each indirect call in a copy may reach.
     targets: Map<Val, Vec<Val>>,
     pub(super) callers: dispatch::Callers,
+    /// For each function that has an inactive call: whether it may overwrite floats.
+    overwriters: Map<Val, bool>,
     inline_count: usize,
     /// Other functions that exist only to be copied.
     pub scratch: Vec<Val>,
@@ -64,8 +66,8 @@ pub struct Copies {
 
 impl Copies {
     pub fn new(twins: Map<Val, Val>, inline_count: usize) -> Copies {
-        let (copies, unfinished, levels, targets, callers, scratch) = Default::default();
-        Copies { copies, unfinished, levels, twins, targets, callers, inline_count, scratch }
+        let (copies, unfinished, levels, targets, callers, overwriters, scratch) = Default::default();
+        Copies { copies, unfinished, levels, twins, targets, callers, overwriters, inline_count, scratch }
     }
 
     pub fn targets(&self, call: Val) -> Option<&[Val]> {
@@ -74,6 +76,10 @@ impl Copies {
 
     pub fn get(&self, function: Val) -> Option<Val> {
         self.copies.get(&function).copied()
+    }
+
+    pub fn may_overwrite(&self, inactive: Val) -> bool {
+        self.overwriters.get(&inactive) == Some(&true)
     }
 
     /// The least optimised body that `function` has.
@@ -92,14 +98,19 @@ impl Copies {
         for next in 0.. {
             let Some(&function) = reached.get_index(next) else { break };
             for (call, callee) in returning_calls(self.tidy(function, host)) {
-                let targets = match callee.is_function() {
-                    true => &[callee][..],
-                    false => self
-                        .targets
-                        .entry(call)
-                        .or_insert_with(|| dispatch::candidates(call, &mut self.callers, &|it| host.is_hook(it))),
+                let find = || dispatch::candidates(call, &mut self.callers, &|it| host.is_hook(it));
+                let targets = if callee.is_function() {
+                    vec![callee]
+                } else {
+                    self.targets.entry(call).or_insert_with(find).clone()
                 };
-                reached.extend(targets.iter().filter(|&&target| is_open(target)));
+                for target in targets.into_iter().filter(|&target| is_open(target)) {
+                    let is_inactive = rules::is_inactive(call, target);
+                    if is_inactive && !self.overwriters.contains_key(&target) {
+                        self.overwriters.insert(target, usage::may_overwrite_floats(target, self));
+                    }
+                    reached.extend((!is_inactive || self.may_overwrite(target)).then_some(target));
+                }
             }
         }
     }
@@ -139,6 +150,7 @@ impl Copies {
             if *allowance == 0
                 || !is_open(callee)
                 || rules::is_registered(callee)
+                || rules::is_inactive(call, callee)
                 || call.called_type() != callee.value_type()
             {
                 continue;
@@ -180,6 +192,7 @@ fn plain_copy(function: Val, source: Val) -> Val {
     copy.set_name(&format!("{}.ferrozyme", function.name()));
     ["optnone", "noinline"].into_iter().for_each(|name| copy.remove_attribute(FUNCTION, name));
     restore_block_copies(copy);
+    trampolines::make_room(copy);
     let has_handlers = catches(copy);
     let owner = module.metadata_node(&[module.metadata_text(&function.name())]);
     for instruction in copy.instructions() {
@@ -229,15 +242,15 @@ fn drop_unread_copies(function: Val) {
     }
 }
 
-/// The calls that may have a derivative, with what they call.
+/// The calls that can be followed by a return, with what they call.
 fn returning_calls(function: Val) -> Vec<(Val, Val)> {
     let returning = returning_blocks(function);
     let calls = function.instructions().into_iter().filter(|it| it.is_call() && returning.contains(&it.block()));
-    calls.filter(|call| call.label(rules::INACTIVE).is_none()).filter_map(|call| Some((call, call.callee()?))).collect()
+    calls.filter_map(|call| Some((call, call.callee()?))).collect()
 }
 
 /// Whether the body of `function` is to be looked into. Those of the C++ library's streams are not.
-fn is_open(function: Val) -> bool {
+pub fn is_open(function: Val) -> bool {
     let symbol = function.name();
     let is_known =
         symbol.starts_with("_Z") && Effects::of_library(&Callee::Named { symbol, shown: String::new() }).is_some();
@@ -251,10 +264,10 @@ fn bypass_trampolines(function: Val) -> bool {
     let mut has_changed = false;
     for (address, (target, frame)) in addresses {
         for call in address.calls() {
-            has_changed |= super::trampolines::call_directly(call, target, frame);
+            has_changed |= trampolines::call_directly(call, target, frame);
         }
     }
-    super::trampolines::drop_unused(function.module());
+    trampolines::drop_unused(function.module());
     has_changed
 }
 

@@ -1,12 +1,46 @@
 //! flang passes an internal procedure as a trampoline: a few instructions that it writes on the stack.
 
-use super::{Emitter, Module, Opcode, Val};
+use indexmap::IndexSet;
+
+use super::tidy::OWNER;
+use super::{Emitter, Module, Opcode, Ty, Val};
 use crate::ir::Type;
+
+pub const INIT: &str = "llvm.init.trampoline";
+pub const ADJUST: &str = "llvm.adjust.trampoline";
+
+/// Where differentiated code notes a trampoline's procedure and its host's frame: after the code of any processor.
+pub const PROCEDURE: i64 = 64;
+pub const FRAME: i64 = 72;
+
+/// Which parameter of an internal procedure is its host's frame.
+pub fn frame_position(function: Val) -> Option<usize> {
+    (0..function.params().len()).find(|&index| function.has_attribute(index as u32 + 1, "nest"))
+}
+
+/// Gives the trampolines of `copy` room for their procedure and frame.
+pub fn make_room(copy: Val) {
+    let inits = copy.module().function(INIT).into_iter().flat_map(Val::calls).filter(|init| init.function() == copy);
+    for init in inits {
+        init.operand(0).replace_with(Emitter::before(init).stack(copy.module().index(FRAME + 8), 16, false));
+    }
+}
+
+/// The internal procedures that can be called as a `ty`, through a trampoline that differentiated code has made.
+pub fn targets(module: Module, ty: Ty) -> IndexSet<Val> {
+    let fits = |function: &Val| {
+        let (frame, params) = (frame_position(*function), function.params().into_iter().enumerate());
+        let others: Vec<Ty> = params.filter(|&(index, _)| Some(index) != frame).map(|(_, it)| it.ty()).collect();
+        frame.is_some() && function.value_type().result().returning(&others, false) == ty
+    };
+    let inits = module.function(INIT).into_iter().flat_map(Val::calls).filter(|init| init.metadata(OWNER).is_some());
+    inits.map(|init| init.operand(1).stripped()).filter(fits).collect()
+}
 
 /// Makes `call` one of `target`, which gets `frame` if it has a host. Returns whether their types allowed that.
 pub fn call_directly(call: Val, target: Val, frame: Val) -> bool {
     let mut args = call.arguments();
-    if let Some(position) = (0..target.params().len()).find(|&index| target.has_attribute(index as u32 + 1, "nest")) {
+    if let Some(position) = frame_position(target) {
         args.insert(position.min(args.len()), frame);
     }
     let ty = call.ty().returning(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>(), false);
@@ -21,10 +55,10 @@ pub fn call_directly(call: Val, target: Val, frame: Val) -> bool {
 
 /// A trampoline needs an executable stack, so one that only a hook or a bypassed call used must go.
 pub fn drop_unused(module: Module) {
-    let addresses = module.function("llvm.adjust.trampoline").into_iter().flat_map(Val::calls);
+    let addresses = module.function(ADJUST).into_iter().flat_map(Val::calls);
     addresses.filter(|address| address.users().is_empty()).for_each(Val::erase);
-    for init in module.function("llvm.init.trampoline").into_iter().flat_map(Val::calls) {
-        let is_idle = |user: &Val| user.is_call_of("llvm.init.trampoline") || user.is_call_of("llvm.lifetime");
+    for init in module.function(INIT).into_iter().flat_map(Val::calls) {
+        let is_idle = |user: &Val| user.is_call_of(INIT) || user.is_call_of("llvm.lifetime");
         if init.operand(0).is(Opcode::LLVMAlloca) && init.operand(0).users().iter().all(is_idle) {
             init.erase();
         }
@@ -38,7 +72,7 @@ pub fn drop_unused(module: Module) {
 pub fn write_out(module: Module) -> bool {
     const PAGE: i64 = 4096;
     const READ_WRITE_EXECUTE: i128 = 7;
-    let inits = module.function("llvm.init.trampoline").filter(|_| module.target().starts_with("x86_64"));
+    let inits = module.function(INIT).filter(|_| module.target().starts_with("x86_64"));
     let inits: Vec<Val> = inits.into_iter().flat_map(Val::calls).collect();
     for &init in &inits {
         let (out, memory, code) =

@@ -1,6 +1,9 @@
-//! What a function that we do not lift does with its pointer parameters, from a glance at its body.
+//! What a function that we do not lift does to memory, from a glance at its body.
 
-use super::{Module, Opcode, Val};
+use indexmap::IndexSet;
+
+use super::tidy::is_open;
+use super::{Copies, Module, Opcode, Val};
 use crate::ir::{Callee, Effects, Reach, Type};
 use crate::library::KnownEffects;
 
@@ -44,10 +47,8 @@ fn scan(module: Module, pointer: Val) -> Usage {
         let extent = (base.is_argument() && offset >= 0).then(|| offset + module.size_of(value.ty()));
         Usage { writes: is_store || has_pointer, escapes: is_store && has_pointer, extent }
     };
-    let only_reads = |call: Val| {
-        let callee = call.callee().map(|it| Callee::Named { symbol: it.name(), shown: String::new() });
-        callee.as_ref().and_then(Effects::of_library).is_some_and(|it| it.writes.iter().all(|&it| it == Reach::Nothing))
-    };
+    let only_reads =
+        |call: Val| library_effects(call).is_some_and(|it| it.writes.iter().all(|&it| it == Reach::Nothing));
     let usage = |user: Val| match user.opcode() {
         _ if pointer.ty().scalar() != Some(Type::Ptr) => Usage::NONE,
         Some(Opcode::LLVMICmp) => Usage::NONE,
@@ -58,4 +59,29 @@ fn scan(module: Module, pointer: Val) -> Usage {
         _ => Usage::ANY,
     };
     pointer.users().into_iter().map(usage).fold(Usage::NONE, Usage::and)
+}
+
+fn library_effects(call: Val) -> Option<Effects> {
+    Effects::of_library(&Callee::Named { symbol: call.callee()?.name(), shown: String::new() })
+}
+
+/// Whether `function`, or one that it calls by name, may put floats anywhere but in its own variables.
+pub fn may_overwrite_floats(function: Val, copies: &Copies) -> bool {
+    let overwrites = |it: Val| match it.opcode() {
+        Some(Opcode::LLVMStore) => {
+            it.operand(0).ty().leaves().iter().any(|ty| ty.is_float()) && !it.operand(1).object().is(Opcode::LLVMAlloca)
+        }
+        _ if it.is_call_of("llvm.mem") => !it.operand(0).object().is(Opcode::LLVMAlloca),
+        _ => it.is_call_of("_FortranAAssign") || library_effects(it).is_some_and(|it| it.may_write_floats),
+    };
+    let (mut reached, mut next) = (IndexSet::from([function]), 0);
+    while let Some(&function) = reached.get_index(next) {
+        let body = if is_open(function) { copies.source(function).instructions() } else { Vec::new() };
+        if body.iter().copied().any(overwrites) {
+            return true;
+        }
+        reached.extend(body.into_iter().filter_map(Val::callee).filter(|it| it.has_body()));
+        next += 1;
+    }
+    false
 }

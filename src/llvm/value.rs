@@ -224,6 +224,10 @@ impl Val {
         matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
     }
 
+    pub fn has_local_unnamed_address(self) -> bool {
+        unsafe { LLVMGetUnnamedAddress(self.0) == llvm_sys::LLVMUnnamedAddr::LLVMLocalUnnamedAddr }
+    }
+
     pub fn make_internal(self) {
         self.set_linkage(LLVMLinkage::LLVMInternalLinkage);
     }
@@ -428,6 +432,11 @@ impl Val {
             (offset, ty) = (offset + module.offset_of(ty, index as usize), ty.member(index as usize));
         }
         (base, offset)
+    }
+
+    /// A pointer without any of its offsets.
+    pub fn object(self) -> Val {
+        if self.is(Opcode::LLVMGetElementPtr) { self.operand(0).object() } else { self }
     }
 
     /// The name of the type in an access's alias tag.

@@ -44,3 +44,20 @@ END
 run_passes enzyme marked.ll out.ll
 clang out.ll main.c -lm
 passes
+
+# IR that is not valid breaks what the plugin relies on, and so stands in for a bug in it.
+cat >invalid.ll <<'END'
+declare double @__enzyme_autodiff(...)
+declare void @llvm.ubsantrap(i8 immarg)
+define double @model(double %x, i8 %code) {
+  call void @llvm.ubsantrap(i8 %code)
+  ret double %x
+}
+define double @gradient(double %x, i8 %code) {
+  %d = call double (...) @__enzyme_autodiff(ptr @model, double %x, i8 %code)
+  ret double %d
+}
+END
+fails_with 'This is a bug in Ferrozyme, not in your program' run_passes enzyme invalid.ll bug.ll -disable-verify
+has errors '__enzyme_autodiff in `gradient`: internal error'
+[ ! -e bug.ll ]

@@ -46,3 +46,7 @@ opt -O2 marked.ll -o optimised.bc
 run_passes enzyme optimised.bc out.ll -load="$PLUGIN"
 clang out.ll
 passes
+
+# Without the first pass, the optimiser inlines the registered functions.
+clang -O2 -c -emit-llvm main.c
+fails_with 'the registration of `flat`: the optimiser ran before the plugin saw this' run_passes enzyme main.bc lost.ll

@@ -1,8 +1,9 @@
 //! Looks at descriptors at run time, where a mistake in a hook call would otherwise corrupt memory.
 
 use super::descriptor::{
-    CURRENT_VERSION, DIMENSION_BYTES, ELEMENT_BYTES, RANK, VERSION, descriptor_bytes, dimension_offset,
+    CODE, CURRENT_VERSION, DIMENSION_BYTES, ELEMENT_BYTES, RANK, VERSION, descriptor_bytes, dimension_offset,
 };
+use super::types::DERIVED_CODE;
 use crate::ir::*;
 
 /// Whether `layout` starts as a descriptor does.
@@ -45,7 +46,7 @@ fn fold_axes<'a, const N: usize>(
     exprs(&descriptor.builder.repeat(rank(descriptor).value, &start.map(|it| it.value), next))
 }
 
-fn element_bytes(descriptor: Expr) -> Expr {
+pub fn element_bytes(descriptor: Expr) -> Expr {
     descriptor.at(ELEMENT_BYTES).load(Type::INDEX)
 }
 
@@ -76,22 +77,52 @@ pub fn has_data(pointer: Expr) -> Expr {
     pointer.like(pointer.builder.either(pointer.differs(0).value, check, || vec![pointer.builder.bool(false)])[0])
 }
 
-/// Stops unless `pointer` is null or leads to a descriptor. `number` counts arguments from one.
-pub fn require_descriptor(pointer: Expr, number: usize) {
-    const MESSAGE: &str = "ferrozyme: argument %zu of the differentiated procedure is assumed-shape, allocatable or a \
-        pointer, but the hook was given bare data. Write an interface block for the hook.\n";
+/// Stops unless `pointer` leads to a descriptor. `number` counts arguments from one.
+pub fn require_descriptor(pointer: Expr, may_be_null: bool, number: usize) {
+    const MESSAGE: &str = "ferrozyme: argument %zu of the differentiated procedure is assumed-shape, allocatable, \
+        polymorphic or a pointer, but the hook was given bare data. Write an interface block for the hook.\n";
     let b = pointer.builder;
-    pointer.differs(0).then(|| (!is_genuine(pointer)).then(|| b.stop(MESSAGE, &[b.index(number as i64)])));
+    let is_bare =
+        b.either(pointer.differs(0).value, || vec![(!is_genuine(pointer)).value], || vec![b.bool(!may_be_null)]);
+    b.when(is_bare[0], || b.stop(MESSAGE, &[b.index(number as i64)]));
 }
 
-/// Stops if a shadow has no data, or another shape than its primal.
+/// Whether a shadow has no data, or another shape or size of element than its primal.
+fn shapes_differ<'a>(primal: Expr<'a>, shadow: Expr<'a>) -> Expr<'a> {
+    let is_unlike = shadow.load(Type::Ptr).equals(0) | element_bytes(primal).differs(element_bytes(shadow));
+    fold_axes(primal, [is_unlike], |[any], axis| [any | axis.extent(primal).differs(axis.extent(shadow))])[0]
+}
+
 pub fn require_same_shape<'a>(primal: Expr<'a>, shadow: Expr<'a>, number: usize) {
     const MESSAGE: &str =
-        "ferrozyme: the shadow of argument %zu does not have that argument's shape. Allocate it to match.\n";
-    let (b, is_empty) = (primal.builder, shadow.load(Type::Ptr).equals(0));
-    let [differs] =
-        fold_axes(primal, [is_empty], |[any], axis| [any | axis.extent(primal).differs(axis.extent(shadow))]);
-    differs.then(|| b.stop(MESSAGE, &[b.index(number as i64)]));
+        "ferrozyme: the shadow of argument %zu does not have that argument's shape and type. Allocate it to match.\n";
+    let b = primal.builder;
+    shapes_differ(primal, shadow).then(|| b.stop(MESSAGE, &[b.index(number as i64)]));
+}
+
+/// As `require_same_shape`, for a component of the argument.
+pub fn require_same_component<'a>(primal: Expr<'a>, shadow: Expr<'a>, number: usize) {
+    const MESSAGE: &str = "ferrozyme: argument %zu has an allocated component of %zu bytes, which in its shadow is not \
+        allocated or has another shape. Allocate it to match.\n";
+    let b = primal.builder;
+    shapes_differ(primal, shadow).then(|| b.stop(MESSAGE, &[b.index(number as i64), data_bytes(primal).value]));
+}
+
+/// Gives an unallocated shadow of an allocatable array of numbers its primal's shape, and zeros.
+pub fn allocate_if_missing<'a>(primal: Expr<'a>, shadow: Expr<'a>) {
+    let b = primal.builder;
+    (shadow.load(Type::Ptr).equals(0) & primal.at(CODE).load(Type::BYTE).differs(DERIVED_CODE)).then(|| {
+        let bytes = data_bytes(primal).max(1).value;
+        let memory = b.expr(b.allocate(Storage::Heap(Heap::Malloc), bytes));
+        b.clear(memory.value, bytes);
+        describe_like(shadow, primal, memory);
+    });
+}
+
+fn describe_like<'a>(descriptor: Expr<'a>, model: Expr<'a>, data: Expr<'a>) {
+    let bytes = rank(model) * DIMENSION_BYTES + dimension_offset(0);
+    model.builder.emit(Op::Copy, &[descriptor.value, model.value, bytes.value], &[]);
+    descriptor.store(data);
 }
 
 /// Whether a shadow of the right shape steps through memory differently from its primal.
@@ -109,20 +140,25 @@ pub fn restride<'a>(primal: Expr<'a>, shadow: Expr<'a>) -> [Expr<'a>; 2] {
     });
     let memory = b.expr(b.allocate(Storage::Heap(Heap::Malloc), (high - low).value));
     let copy = b.expr(b.at_level(0, || b.allocate(Storage::Stack, b.index(descriptor_bytes(HIGHEST_RANK)))));
-    b.emit(Op::Copy, &[copy.value, primal.value, (rank(primal) * DIMENSION_BYTES + dimension_offset(0)).value], &[]);
-    copy.store(memory.at(-low));
+    describe_like(copy, primal, memory.at(-low));
     copy_elements(copy, shadow);
     [copy, memory]
 }
 
 pub fn copy_elements<'a>(target: Expr<'a>, source: Expr<'a>) {
-    let (b, size) = (target.builder, element_bytes(target));
-    b.each((data_bytes(target) / size.max(1)).value, |index| {
-        let start = [b.expr(index), target.load(Type::Ptr), source.load(Type::Ptr)];
-        let [_, to, from] = fold_axes(target, start, |[rest, to, from], axis| {
-            let position = rest % axis.extent(target);
-            [rest / axis.extent(target), to.at(position * axis.stride(target)), from.at(position * axis.stride(source))]
+    let size = element_bytes(target);
+    each_pair(target, source, |to, from| _ = size.builder.emit(Op::Copy, &[to.value, from.value, size.value], &[]));
+}
+
+/// Visits the addresses of the matching elements of two arrays of one shape.
+pub fn each_pair<'a>(left: Expr<'a>, right: Expr<'a>, visit: impl FnOnce(Expr<'a>, Expr<'a>)) {
+    let b = left.builder;
+    b.each((data_bytes(left) / element_bytes(left).max(1)).value, |index| {
+        let start = [b.expr(index), left.load(Type::Ptr), right.load(Type::Ptr)];
+        let [_, first, second] = fold_axes(left, start, |[rest, first, second], axis| {
+            let position = rest % axis.extent(left);
+            [rest / axis.extent(left), first.at(position * axis.stride(left)), second.at(position * axis.stride(right))]
         });
-        b.emit(Op::Copy, &[to.value, from.value, size.value], &[]);
+        visit(first, second);
     });
 }

@@ -1,7 +1,7 @@
 //! Lifts calls, and the instructions that stay opaque.
 
-use super::Lifter;
 use super::instructions::lanes;
+use super::{Lifter, Version};
 use crate::ir::*;
 use crate::library;
 use crate::library::KnownEffects;
@@ -23,14 +23,8 @@ impl Lifter<'_, '_> {
         if let Some(results) = self.special_call(call, callee, args) {
             return results;
         }
-        if let Some(copy) = self.tables.copies.get(callee).filter(|_| !self.is_stopping) {
-            let params: Vec<Type> = copy.params().iter().flat_map(|param| param.ty().leaves()).collect();
-            // Without an interface, Fortran passes hidden lengths that the callee may not declare.
-            let fits = args.iter().map(|&arg| b.ty(arg)).take(params.len()).eq(params.iter().copied());
-            let results = copy.value_type().result().leaves();
-            if fits && (results == types || types.is_empty()) {
-                return b.emit(Op::Call(self.tables.callee(copy)), &args[..params.len()], &results);
-            }
+        if let Some(results) = self.call_copy(call, callee, args, self.is_inactive) {
+            return results;
         }
         let symbol = callee.name();
         let expanded = match symbol.strip_prefix("llvm.") {
@@ -44,13 +38,33 @@ impl Lifter<'_, '_> {
                 vector_intrinsic(b, name, &operands)
             }
             Some(_) if operands.first().is_some_and(|it| it.len() > 1) => lane_by_lane(b, &symbol, &operands, &types),
+            _ if self.is_inactive => library::expand(b, &symbol, args, &types),
             _ => library::expand(b, &symbol, args, &types).or_else(|| self.blas(call, &symbol)),
         };
         let is_declared = callee.is_function() && !callee.has_body();
-        let expanded = expanded.or_else(|| self.mpi(call, is_declared.then_some(&symbol)?, args));
+        let expanded =
+            expanded.or_else(|| self.mpi(call, (is_declared && !self.is_inactive).then_some(&symbol)?, args));
         let is_empty = self.tables.policy.are_declarations_inactive && is_declared;
         expanded.unwrap_or_else(|| {
             if is_empty { self.inactive(call, callee) } else { self.opaque(call, effects_of_call(call, callee)) }
+        })
+    }
+
+    /// Calls the tidied copy of `callee`, if it has one that fits.
+    pub(super) fn call_copy(
+        &mut self,
+        call: Val,
+        callee: Val,
+        args: &[Value],
+        is_inactive: bool,
+    ) -> Option<Vec<Value>> {
+        let (b, copy) = (self.b, self.tables.copies.get(callee).filter(|_| !self.is_stopping)?);
+        let params: Vec<Type> = copy.params().iter().flat_map(|param| param.ty().leaves()).collect();
+        // Without an interface, Fortran passes hidden lengths that the callee may not declare.
+        let fits = args.iter().map(|&arg| b.ty(arg)).take(params.len()).eq(params.iter().copied());
+        let (wanted, results) = (call.ty().leaves(), copy.value_type().result().leaves());
+        (fits && (results == wanted || wanted.is_empty())).then(|| {
+            b.emit(Op::Call(self.tables.callee(Version { copy, is_inactive })), &args[..params.len()], &results)
         })
     }
 
@@ -70,8 +84,12 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn opaque(&mut self, instruction: Val, effects: Effects) -> Vec<Value> {
-        // Nothing that happens on the way to a stop affects a derivative.
-        let effects = if self.is_stopping { Effects::passive(effects.callee) } else { effects };
+        let effects = match () {
+            // Nothing that happens on the way to a stop affects a derivative.
+            () if self.is_stopping => Effects::passive(effects.callee),
+            () if self.is_inactive && !effects.is_passive => effects.without_derivatives(),
+            () => effects,
+        };
         let args: Vec<Value> = instruction.data_operands().into_iter().flat_map(|(_, it)| self.scalars(it)).collect();
         self.b.emit(Op::Opaque(self.tables.externals.push(effects)), &args, &instruction.ty().leaves())
     }

@@ -70,7 +70,7 @@ struct Tables<'a> {
     origins: PrimaryMap<Origin, Val>,
     symbols: IndexSet<Val>,
     /// The copies that are called, in the order of their functions. The root comes before them all.
-    callees: IndexSet<Val>,
+    callees: IndexSet<Version>,
     externals: PrimaryMap<External, Effects>,
     shapes: PrimaryMap<Shape, Layout>,
     known_shapes: Map<Ty, Option<Shape>>,
@@ -79,6 +79,13 @@ struct Tables<'a> {
     types: super::models::tables::Tables,
     policy: Policy,
     faults: Vec<Fault>,
+}
+
+/// A copy is lifted once for its inactive calls, and once for the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Version {
+    copy: Val,
+    is_inactive: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +121,7 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) 
     let mut functions = PrimaryMap::new();
     match obstacle(primal) {
         Some(reason) => tables.faults.push(Problem::Construct(format!("a procedure that {reason}")).at(origin)),
-        None => _ = functions.push(tables.function(root, declared)),
+        None => _ = functions.push(tables.function(Version { copy: root, is_inactive: false }, declared)),
     }
     while let Some(&callee) = tables.callees.get_index(functions.len().wrapping_sub(1)) {
         functions.push(tables.function(callee, &[]));
@@ -135,7 +142,7 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) 
 }
 
 impl Tables<'_> {
-    fn function(&mut self, source: Val, declared: &[Vec<Ty>]) -> Function {
+    fn function(&mut self, Version { copy: source, is_inactive }: Version, declared: &[Vec<Ty>]) -> Function {
         let (b, origin) = (&Builder::new(self.values), self.origins.push(source));
         b.origin.set(origin);
         let params: Vec<Vec<Value>> = source
@@ -143,7 +150,8 @@ impl Tables<'_> {
             .iter()
             .map(|param| param.ty().leaves().into_iter().map(|ty| b.fresh(ty)).collect())
             .collect();
-        let mut lifter = Lifter { tables: self, b, known: Map::default(), spilled: Map::default(), is_stopping: false };
+        let mut lifter =
+            Lifter { tables: self, b, known: Map::default(), spilled: Map::default(), is_stopping: false, is_inactive };
         let body = b.region(Nest::Branch, params.concat(), || {
             for (index, (param, mut leaves)) in source.params().into_iter().zip(params).enumerate() {
                 declared.get(index).into_iter().flatten().for_each(|&ty| lifter.declare(leaves[0], ty));
@@ -159,13 +167,14 @@ impl Tables<'_> {
             name,
             body,
             origin,
+            is_inactive,
             fork: source.label(super::openmp::TEAM).map(|_| Fork::First),
             ..Function::default()
         }
     }
 
-    fn callee(&mut self, copy: Val) -> Func {
-        Func::new(self.callees.insert_full(copy).0 + 1)
+    fn callee(&mut self, version: Version) -> Func {
+        Func::new(self.callees.insert_full(version).0 + 1)
     }
 
     /// The shape of `ty`, or of its elements if it is an array. Bytes say nothing, so they have none.
@@ -191,6 +200,8 @@ struct Lifter<'a, 't> {
     spilled: Map<Val, Value>,
     /// Whether the current block can only lead to a stop.
     is_stopping: bool,
+    /// Whether this is an inactive procedure, which is lifted only to see what it overwrites.
+    is_inactive: bool,
 }
 
 impl Lifter<'_, '_> {

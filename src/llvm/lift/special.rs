@@ -8,10 +8,10 @@ use super::calls::effects_of_call;
 use crate::error::Problem;
 use crate::ir::*;
 use crate::llvm::adapters::adapt;
-use crate::llvm::rules::{self, INACTIVE, MATH};
+use crate::llvm::rules::{self, MATH};
 use crate::llvm::tidy::BLOCK_TAG;
 use crate::llvm::usage::Usage;
-use crate::llvm::{Val, hinted_type, openmp};
+use crate::llvm::{Val, hinted_type, openmp, trampolines};
 
 impl Lifter<'_, '_> {
     pub(super) fn special_call(&mut self, call: Val, callee: Val, args: &[Value]) -> Option<Vec<Value>> {
@@ -24,13 +24,18 @@ impl Lifter<'_, '_> {
         }
         match callee {
             _ if self.is_stopping => None,
-            _ if call.label(INACTIVE).is_some() => Some(self.inactive(call, callee)),
+            _ if rules::is_inactive(call, callee) => {
+                Some(self.overwriting(call, callee, args).unwrap_or_else(|| self.inactive(call, callee)))
+            }
             _ if callee.is_assembly() => None,
             _ if let Some(construct) = openmp::unsupported(callee) => {
                 self.tables.faults.push(Problem::OpenMp(construct).at(self.b.origin.get()));
                 None
             }
             _ if !callee.is_function() => self.dispatch(call, callee, args),
+            _ if callee.name() == trampolines::INIT => Some(self.trampoline(call, args)),
+            _ if callee.name() == trampolines::ADJUST => Some(args.to_vec()),
+            _ if self.is_inactive => None,
             _ => self.with_rule(call, callee).or_else(|| self.like_math(call, callee, args)),
         }
     }
@@ -74,7 +79,21 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn inactive(&mut self, call: Val, callee: Val) -> Vec<Value> {
-        self.opaque(call, Effects { is_passive: true, may_write_floats: false, ..observed_effects(call, callee) })
+        self.opaque(call, observed_effects(call, callee).without_derivatives())
+    }
+
+    /// An inactive call that may overwrite floats is followed, so that their shadows can be cleared.
+    fn overwriting(&mut self, call: Val, callee: Val, args: &[Value]) -> Option<Vec<Value>> {
+        let callee = Some(callee).filter(|&it| self.tables.copies.may_overwrite(it))?;
+        Some(self.call_copy(call, callee, args, true)?.into_iter().map(|result| self.b.detach(result)).collect())
+    }
+
+    /// Writes a trampoline, and after its code what `choose` needs to call its procedure directly.
+    fn trampoline(&mut self, call: Val, args: &[Value]) -> Vec<Value> {
+        self.b.store(self.b.field(args[0], trampolines::PROCEDURE), args[1]);
+        self.b.store(self.b.field(args[0], trampolines::FRAME), args[2]);
+        let callee = Callee::Instruction("a trampoline".into());
+        self.opaque(call, Effects { writes: vec![Reach::Pointee, Reach::Nothing], ..Effects::passive(callee) })
     }
 
     /// The user's body gives the value, and the table the derivative.
@@ -136,8 +155,15 @@ impl Lifter<'_, '_> {
             self.tables.unmatched.insert(self.tables.externals.next_key());
             return self.opaque(call, Effects { reads_globals: false, marks: Sources::empty(), ..effects });
         };
-        let is_first = b.expr(address).equals(self.scalar(first));
-        let found = b.branch(|| self.call_of(call, first, args));
+        let (frame, field) = (trampolines::frame_position(first), |at| b.expr(address).at(at).load(Type::Ptr));
+        let is_first = frame.map_or(b.expr(address), |_| field(trampolines::PROCEDURE)).equals(self.scalar(first));
+        let found = b.branch(|| {
+            let mut args = args.to_vec();
+            frame
+                .into_iter()
+                .for_each(|position| args.insert(position.min(args.len()), field(trampolines::FRAME).value));
+            self.call_of(call, first, &args)
+        });
         let rest = b.branch(|| self.choose(call, address, others, args));
         b.join(is_first.value, found, rest)
     }

@@ -21,7 +21,11 @@ pub const MODELLED: &str = "ferrozyme.modelled";
 pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
     let wants_model = |call: &Val| {
         let is_routine = |callee: Val| {
-            callee.is_function() && [fortran::has_model, cxx::has_model].iter().any(|has| has(&callee.name()))
+            // A program may have its own function with the name of one in the C library.
+            let is_own = callee.has_body() && !callee.name().starts_with('_');
+            callee.is_function()
+                && !is_own
+                && [fortran::has_model, cxx::has_model].iter().any(|has| has(&callee.name()))
         };
         call.callee().is_some_and(is_routine) && call.metadata(MODELLED).is_none()
     };

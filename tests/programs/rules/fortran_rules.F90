@@ -25,6 +25,7 @@ module rules
   type(soft_reverse) :: b__enzyme_register_gradient
   type(soft_forward) :: c__enzyme_register_derivative
   procedure(frozen), pointer :: d__enzyme_inactivefn => frozen
+  procedure(reset), pointer :: e__enzyme_inactivefn => reset
 contains
   subroutine squares(n, x)
     integer, intent(in) :: n
@@ -76,6 +77,16 @@ contains
     frozen = sum(x**2)
   end function
 
+  subroutine reset(x)
+    real(8), intent(inout) :: x(:)
+    x = 2*x
+  end subroutine
+  subroutine restarted(x)
+    real(8) :: x(2)
+    call reset(x(2:))
+    x = x(1)*x
+  end subroutine
+
   subroutine steps(n, x)
     integer, intent(in) :: n
     real(8), intent(inout) :: x(n)
@@ -104,5 +115,8 @@ program main
   dx = 1
   call enzyme_fwddiff(mixed, x, dx, enzyme_const, k, y, dy)
   call expect('forward', [dy], [58d0])
+  dx = 1
+  call enzyme_autodiff(restarted, x, dx)
+  call expect('overwritten by an inactive procedure', [x, dx], [4d0, 12d0, 10d0, 0d0])
   print '(a)', 'PASS'
 end program

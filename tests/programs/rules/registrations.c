@@ -31,6 +31,13 @@ double beside(double x) {
   double other = 1;
   return overwrite(&other), x * other;
 }
+// What an inactive procedure overwrites loses its derivative, and the rest keeps it.
+__attribute__((annotate("enzyme_inactive"))) static void shift(double *x) { memmove(x, x + 1, sizeof *x), state *= 2; }
+double overwritten(double x) {
+  double v[4] = {x, x, x, x};
+  state = x, overwrite(v), shift(v + 1);
+  return v[0] * v[1] * v[2] * v[3] * state;
+}
 double globals(double x) { return scale = x, table[1] = x, marked = x, state = x, scale * table[1] * marked * state; }
 double one_call(double x) { return cube(x) * __enzyme_call_inactive(cube, x); }
 double series(double x) {
@@ -68,6 +75,7 @@ int main(void) {
   BOTH(functions, 2.0, 12);
   EXPECT(calls, 2);
   BOTH(beside, 2.0, 5);
+  BOTH(overwritten, 2.0, 160);
   BOTH(globals, 2.0, 8);
   BOTH(globals, 2.0, 8);
   BOTH(one_call, 2.0, 96);
