@@ -21,6 +21,8 @@ pub struct Dummy {
     pub starts_with_descriptor: bool,
     /// The types of that descriptor, where the code still has them.
     descriptors: Vec<Ty>,
+    /// The address that it starts with is that of a record.
+    describes_records: bool,
     is_record: bool,
     may_be_absent: bool,
     seen: Set<Val>,
@@ -39,11 +41,13 @@ impl Dummy {
             return;
         };
         for user in pointer.users() {
-            // Optimisation leaves no types, but flang's tags survive it.
-            let is_tagged = user.alias_tag().is_some_and(|name| name == "descriptor member");
+            let is_tagged = is_tagged(user);
             match user.opcode() {
                 Some(Opcode::LLVMGetElementPtr) => self.used_as(Some(user.indexed_type()), false),
-                Some(Opcode::LLVMLoad) => self.used_as(Some(user.ty()), is_tagged),
+                Some(Opcode::LLVMLoad) => {
+                    self.used_as(Some(user.ty()), is_tagged);
+                    self.describes_records |= user.users().into_iter().any(reads_record);
+                }
                 Some(Opcode::LLVMStore) if user.operand(0) != pointer => {
                     self.used_as(Some(user.operand(0).ty()), is_tagged);
                 }
@@ -90,7 +94,8 @@ impl Dummy {
     fn may_take(&self, ty: Ty) -> bool {
         const ASSUMED_RANK: usize = 15;
         let fits = |it: &Ty| *it == ty || it.members().any(|member| member.count() == Some(ASSUMED_RANK));
-        self.descriptors.is_empty() || self.descriptors.iter().any(fits)
+        (self.descriptors.is_empty() || self.descriptors.iter().any(fits))
+            && (has_addendum(ty) || !self.describes_records)
     }
 }
 
@@ -102,16 +107,31 @@ fn is_fortran_record(ty: Ty) -> bool {
     ty.innermost().name().is_some_and(|name| name.starts_with("_Q"))
 }
 
+/// Optimisation leaves no types, but flang's tags survive it.
+fn is_tagged(access: Val) -> bool {
+    access.alias_tag().is_some_and(|name| name == "descriptor member")
+}
+
+fn reads_record(user: Val) -> bool {
+    user.is(Opcode::LLVMGetElementPtr) && is_fortran_record(user.indexed_type())
+        || user.is(Opcode::LLVMLoad) && is_tagged(user)
+}
+
+/// Whether a descriptor has the field that names a derived type.
+fn has_addendum(descriptor: Ty) -> bool {
+    descriptor.leaves()[1..].contains(&Type::Ptr)
+}
+
 fn leading_descriptor(ty: Ty) -> Option<Ty> {
     successors(Some(ty), |ty| ty.members().find(|member| member.leaf_count() > 0)).find(|ty| ty.is_descriptor())
 }
 
-/// Whether `pointer` was taken from a descriptor that has no field for a derived type.
+/// Whether `pointer` was taken from the descriptor of an intrinsic type.
 fn is_intrinsic_data(pointer: Val) -> bool {
     let holder = pointer.is(Opcode::LLVMLoad).then(|| pointer.operand(0));
     let ty = holder
         .and_then(|it| if it.is(Opcode::LLVMGetElementPtr) { Some(it.indexed_type()) } else { it.declared_type() });
-    ty.is_some_and(|ty| ty.is_descriptor() && !ty.leaves()[1..].contains(&Type::Ptr))
+    ty.is_some_and(|ty| ty.is_descriptor() && !has_addendum(ty))
 }
 
 fn address(operand: Operand) -> Option<Val> {

@@ -125,16 +125,13 @@ fn is_optimised(module: Module) -> bool {
 /// Whether `function` has a registration that changes its derivative, was open to inlining, and has no use left outside
 /// its own rules.
 fn is_inlined_away(function: Val) -> bool {
-    fn is_used(value: Val, rules: &[Val]) -> bool {
-        value.users().into_iter().any(|user| match () {
-            () if user.is_instruction() => !rules.contains(&user.function()),
-            () if user.is_global() => !user.name().starts_with("llvm."),
-            () => is_used(user, rules),
-        })
-    }
     let is_registered = has_rule(function) || [MATH, INACTIVE].iter().any(|name| function.label(name).is_some());
     let is_guarded = ["noinline", "nobuiltin"].iter().any(|name| function.has_attribute(FUNCTION, name));
-    is_registered && function.has_body() && !is_guarded && !is_used(function, &routines(function))
+    let is_use = |user: Val| match user.is_instruction() {
+        true => !routines(function).contains(&user.function()),
+        false => !user.name().starts_with("llvm."),
+    };
+    is_registered && function.has_body() && !is_guarded && !function.final_users().into_iter().any(is_use)
 }
 
 /// The routines that are registered for `function`.

@@ -55,9 +55,12 @@ fn is_spent(wrapper: Val) -> bool {
     wrapper.instructions().into_iter().filter(|&it| is_open(it)).all(|call| call.label(SPENT).is_some())
 }
 
+/// Whether anything but the function itself and the list of twins refers to it.
 fn has_address_taken(function: Val) -> bool {
-    let is_listed = |user: &Val| user.is_constant() && user.users().iter().all(|it| it.name().starts_with(PRISTINE));
-    !function.users().iter().all(|user| !user.is_global() && is_listed(user))
+    function.final_users().into_iter().any(|user| match user.is_instruction() {
+        true => user.function() != function,
+        false => !user.name().starts_with(PRISTINE),
+    })
 }
 
 /// Whether a hook call cannot be read as it stands, but might be once more is known of its operands.

@@ -66,6 +66,8 @@ impl Val {
     /// The contents of a constant C string.
     pub fn as_text(self) -> Option<String> {
         let (bytes, mut length) = (Some(self.stripped()).filter(|it| it.is_variable())?.initializer()?, 0);
+        // A sanitizer pairs it with a red zone.
+        let bytes = if bytes.ty().is_struct() { bytes.element(0)? } else { bytes };
         let is_text = unsafe { !LLVMIsAConstantDataArray(bytes.0).is_null() && LLVMIsConstantString(bytes.0) != 0 };
         is_text.then(|| unsafe { text(LLVMGetAsString(bytes.0, &mut length), length) }.trim_end_matches('\0').into())
     }

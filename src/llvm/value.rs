@@ -136,6 +136,13 @@ impl Val {
         uses.map(|used| Val(unsafe { LLVMGetUser(used) })).collect()
     }
 
+    /// The instructions and globals that use it, directly or in a constant.
+    pub fn final_users(self) -> Vec<Val> {
+        let of_user =
+            |user: Val| if user.is_instruction() || user.is_global() { vec![user] } else { user.final_users() };
+        self.users().into_iter().flat_map(of_user).collect()
+    }
+
     pub fn replace_with(self, other: Val) {
         unsafe { LLVMReplaceAllUsesWith(self.0, other.0) }
     }

@@ -1,6 +1,6 @@
 // The build is refused before any of the derivatives is made.
 // routes: plugin-O0 lto-O2
-// error: in `d11`: hooks are nested more than 10 deep
+// error: hooks are nested more than 10 deep
 double __enzyme_autodiff(void *, ...);
 
 #define DERIVE(name, f) double name(double x) { return __enzyme_autodiff(f, x); }

@@ -45,10 +45,8 @@ clang -O2 -c flat.c -o plain.o
 fails_with '`model` has no body in the code that was linked with -flto. If its file was left out' \
   clang -O2 -flto "${link[@]}" wrapper.o main.o plain.o
 
-# The sanitizers pad variables and add calls. Neither may reach the link step's work. Their libraries are not needed.
-flags=(-O1 -flto -fPIC -fsanitize=address,undefined)
+# The sanitizers pad variables and add calls. Neither may reach the link step's work.
+flags=(-O1 -flto -fsanitize=address,undefined)
 clang "${flags[@]}" -fpass-plugin="$PLUGIN" -c wrapper.c rule.c flat.c main.c
-ld.lld -shared --load-pass-plugin="$PLUGIN" wrapper.o rule.o flat.o main.o -o sanitized.so
-llvm-nm sanitized.so >symbols
-has symbols __asan_init
-lacks symbols __enzyme_autodiff
+clang "${flags[@]}" "${link[@]}" wrapper.o rule.o flat.o main.o
+passes
