@@ -328,10 +328,8 @@ impl Lowerer<'_> {
             phi.add_incoming(out.block(), next[index]);
         }
         out.branch(again, header, after);
-        if !body.any(&|inner| inner.op.is_loop()) {
-            let is_split = stmt.pace == Pace::Parallel && out.block() != header;
-            out.block().mark_loop(if is_split { Pace::Usual } else { stmt.pace });
-        }
+        // LLVM may unroll the loops inside, and then this one is innermost.
+        header.mark_loop(out.block(), stmt.pace);
         out.enter(after);
         next
     }
