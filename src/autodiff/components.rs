@@ -1,9 +1,9 @@
-//! Checks on entry that the allocatable components of each argument have shadows, where derivatives pass through them.
+//! Checks on entry that the allocatable and pointer components of each argument have shadows, where derivatives pass through them.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::entry::Shadowed;
-use crate::analysis::activity::Activity;
+use crate::analysis::activity::{Activity, Shadowing};
 use crate::analysis::classes::Cell;
 use crate::analysis::memory::Memory;
 use crate::ir::*;
@@ -21,7 +21,12 @@ pub struct Component {
 
 /// The components of each parameter of the root, or of its elements if it is one of `descriptors`.
 pub fn find(program: &Program, memory: &Memory, activity: &Activity, descriptors: &[usize]) -> Vec<Vec<Component>> {
-    let finder = Finder { program, memory, activity };
+    let mut stored = Set::default();
+    program.walk(|_, stmt| {
+        let target = stmt.args.first().filter(|_| stmt.op == Op::Store).and_then(|&it| memory.cell(it));
+        stored.extend(target.map(|it| (it.class, it.offset)));
+    });
+    let finder = Finder { program, memory, activity, stored };
     let of_param = |(index, &param): (usize, &Value)| {
         let record =
             memory.cell(param).and_then(|it| if descriptors.contains(&index) { finder.data(it) } else { Some(it) });
@@ -34,6 +39,8 @@ struct Finder<'a> {
     program: &'a Program,
     memory: &'a Memory,
     activity: &'a Activity,
+    /// The fields that the program writes.
+    stored: Set<(Class, i64)>,
 }
 
 impl Finder<'_> {
@@ -47,15 +54,26 @@ impl Finder<'_> {
             node.shapes.iter().filter(|&&(offset, _)| depth > 0 && classes.find(Cell { offset, ..record }) == record);
         // The fields of a record that is folded further cannot be told apart.
         let layouts = shapes.map(|&(_, shape)| &self.program.shapes[shape]).filter(|it| node.period % it.bytes == 0);
-        let offsets: BTreeSet<i64> = layouts.flat_map(|layout| layout.allocatables.iter().copied()).collect();
-        let component = |offset| {
-            let data = self.data(record.plus(offset))?;
-            let inner = self.components(data, depth - 1);
-            let may_be_replaced = self.memory.sources(data.class).contains(Sources::LOCAL);
-            let is_needed = self.activity.has_active_floats(data.class) || !inner.is_empty();
-            is_needed.then_some(Component { offset, may_be_replaced, inner })
+        let mut is_pointer = BTreeMap::new();
+        for layout in layouts {
+            is_pointer.extend(layout.allocatables.iter().map(|&offset| (offset, false)));
+            is_pointer.extend(layout.pointers.iter().map(|&offset| (offset, true)));
+        }
+        let component = |(offset, is_pointer): (i64, bool)| {
+            let (field, data) = (classes.find(record.plus(offset)), self.data(record.plus(offset))?);
+            let (inner, is_set) =
+                (self.components(data, depth - 1), self.stored.contains(&(field.class, field.offset)));
+            if inner.is_empty() && !self.activity.has_active_floats(data.class) {
+                return None;
+            }
+            let needs_shadow = !is_set && self.activity.shadowing(data.class) == Some(Shadowing::Direct);
+            match is_pointer {
+                // It may dangle, so its target is not looked at.
+                true => needs_shadow.then_some(Component { offset, may_be_replaced: false, inner: Vec::new() }),
+                false => Some(Component { offset, may_be_replaced: is_set, inner }),
+            }
         };
-        offsets.into_iter().filter_map(component).collect()
+        is_pointer.into_iter().filter_map(component).collect()
     }
 }
 

@@ -307,6 +307,8 @@ pub struct Layout {
     pub runs: Vec<Run>,
     /// Where it has the descriptors of Fortran allocatables, which own their data.
     pub allocatables: Vec<i64>,
+    /// Where it has those of Fortran pointers.
+    pub pointers: Vec<i64>,
 }
 
 /// `count` adjacent scalars of one type.

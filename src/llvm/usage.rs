@@ -65,13 +65,14 @@ fn library_effects(call: Val) -> Option<Effects> {
     Effects::of_library(&Callee::Named { symbol: call.callee()?.name(), shown: String::new() })
 }
 
-/// Whether `function`, or one that it calls by name, may put floats anywhere but in its own variables.
+/// Whether `function`, or one that it calls, may put floats anywhere but in its own variables.
 pub fn may_overwrite_floats(function: Val, copies: &Copies) -> bool {
     let overwrites = |it: Val| match it.opcode() {
         Some(Opcode::LLVMStore) => {
             it.operand(0).ty().leaves().iter().any(|ty| ty.is_float()) && !it.operand(1).object().is(Opcode::LLVMAlloca)
         }
         _ if it.is_call_of("llvm.mem") => !it.operand(0).object().is(Opcode::LLVMAlloca),
+        _ if it.callee().is_some_and(|callee| !callee.is_function() && !callee.is_assembly()) => true,
         _ => it.is_call_of("_FortranAAssign") || library_effects(it).is_some_and(|it| it.may_write_floats),
     };
     let (mut reached, mut next) = (IndexSet::from([function]), 0);
@@ -80,7 +81,8 @@ pub fn may_overwrite_floats(function: Val, copies: &Copies) -> bool {
         if body.iter().copied().any(overwrites) {
             return true;
         }
-        reached.extend(body.into_iter().filter_map(Val::callee).filter(|it| it.has_body()));
+        // A parallel region is a function that is passed to the runtime.
+        reached.extend(body.into_iter().flat_map(Val::operands).map(Val::stripped).filter(|it| it.has_body()));
         next += 1;
     }
     false

@@ -67,13 +67,14 @@ impl<'a> Layouts<'a> {
         (ty != Type::INDEX || !self.memory.cell(pointer).is_some_and(is_union)).then_some(ty)
     }
 
-    /// Whether `stmt` is a declaration that later analyses can do without. They need those of allocatables, and of records
+    /// Whether `stmt` is a declaration that later analyses can do without. They need those with descriptors, and of records
     /// that are folded so far that they look like floats cut into bytes.
     pub fn is_spent(&self, stmt: &Stmt) -> bool {
         let Op::Declare(shape) = stmt.op else { return false };
         let is_folded =
             self.memory.class(stmt.args[0]).is_some_and(|class| (1..8).contains(&self.memory.classes[class].period));
-        self.shapes[shape].allocatables.is_empty() && !(is_folded && self.shapes[shape].runs.len() > 1)
+        let layout = &self.shapes[shape];
+        layout.allocatables.is_empty() && layout.pointers.is_empty() && !(is_folded && layout.runs.len() > 1)
     }
 
     /// Whether a class is, or holds, a record with more than floats in it.

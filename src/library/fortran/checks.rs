@@ -102,10 +102,11 @@ pub fn require_same_shape<'a>(primal: Expr<'a>, shadow: Expr<'a>, number: usize)
 
 /// As `require_same_shape`, for a component of the argument.
 pub fn require_same_component<'a>(primal: Expr<'a>, shadow: Expr<'a>, number: usize) {
-    const MESSAGE: &str = "ferrozyme: argument %zu has an allocated component of %zu bytes, which in its shadow is not \
-        allocated or has another shape. Allocate it to match.\n";
-    let b = primal.builder;
-    shapes_differ(primal, shadow).then(|| b.stop(MESSAGE, &[b.index(number as i64), data_bytes(primal).value]));
+    const MESSAGE: &str = "ferrozyme: argument %zu has an allocatable or pointer component of %zu bytes, which in its \
+        shadow has no memory, or another shape or stride. Allocate it to match.\n";
+    let (b, differs) = (primal.builder, shapes_differ(primal, shadow) | strides_differ(primal, shadow));
+    (differs & data_bytes(primal).greater(0))
+        .then(|| b.stop(MESSAGE, &[b.index(number as i64), data_bytes(primal).value]));
 }
 
 /// Gives an unallocated shadow of an allocatable array of numbers its primal's shape, and zeros.

@@ -16,6 +16,7 @@ use super::tidy::{CAUGHT, OWNER, obstacle};
 use super::{Copies, FUNCTION, Module, Ty, Val, demangle};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
+use crate::library::fortran::types::Genre;
 use crate::runtime::Unwinding;
 
 /// A program, with the LLVM values that its origins and symbols stand for.
@@ -195,7 +196,9 @@ impl Tables<'_> {
         *self.known_shapes.entry(ty).or_insert_with(|| {
             let is_telling = |layout: &Layout| layout.bytes > 0 && layout.runs.iter().any(|run| run.ty != Type::BYTE);
             let layout = self.module.layout(ty).filter(is_telling)?;
-            Some(self.shapes.push(Layout { allocatables: self.types.allocatables(self.module, ty), ..layout }))
+            let [allocatables, pointers] =
+                [Genre::Allocatable, Genre::Pointer].map(|it| self.types.offsets(self.module, ty, it));
+            Some(self.shapes.push(Layout { allocatables, pointers, ..layout }))
         })
     }
 }

@@ -48,13 +48,12 @@ impl Tables {
         self.tables.get_index_of(&ty.name()?).map(Derived::new)
     }
 
-    /// The offsets of the allocatable components in a value of type `ty`, outside its arrays.
-    pub fn allocatables(&self, module: Module, ty: Ty) -> Vec<i64> {
+    /// The offsets of the components of one genre in a value of type `ty`, outside its arrays.
+    pub fn offsets(&self, module: Module, ty: Ty, genre: Genre) -> Vec<i64> {
         let components = self.of_structure(ty).into_iter().flat_map(|it| &self.records.0[it].components);
-        let own =
-            components.filter(|component| component.genre == Genre::Allocatable).map(|component| component.offset);
+        let own = components.filter(|component| component.genre == genre).map(|component| component.offset);
         let nested = |index| {
-            self.allocatables(module, ty.member(index)).into_iter().map(move |at| at + module.offset_of(ty, index))
+            self.offsets(module, ty.member(index), genre).into_iter().map(move |at| at + module.offset_of(ty, index))
         };
         own.chain((0..ty.count().filter(|_| ty.is_struct()).unwrap_or(0)).flat_map(nested)).collect()
     }
