@@ -15,6 +15,16 @@ static void stencil(int n, double *x, int m, double *y) {
   }
 }
 
+__attribute__((annotate("enzyme_inactive"))) static void reset(int n, double *x) {
+#pragma omp parallel for num_threads(2)
+  for (int i = 0; i < n; i++) x[i] = 0.5;
+}
+
+static void overwritten(int n, double *x, int m, double *y) {
+  reset(2, x);
+  for (int i = 0; i < m; i++) y[i] *= x[i];
+}
+
 static void product(int n, double *x, int m, double *y) {
   double total = y[0], least = 10;
 #pragma omp parallel for num_threads(4) reduction(+ : total) reduction(min : least)
@@ -67,6 +77,7 @@ static void nested(int n, double *x, int m, double *y) {
 int main(void) {
   omp_set_max_active_levels(2);
   CHECK(stencil);
+  CHECK(overwritten);
   CHECK(product);
   CHECK(one_at_a_time);
   CHECK(nested);
