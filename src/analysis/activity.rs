@@ -59,7 +59,12 @@ impl Activity {
         program.walk(|_, stmt| flow.stmt(stmt));
         let (graph, reversed) = (&flow.graph, Reversed(&flow.graph));
         let varied: Set<Node> = Dfs::new(graph, Node::Inputs).iter(graph).collect();
-        let active = Dfs::new(reversed, Node::Outputs).iter(reversed).filter(|node| varied.contains(node)).collect();
+        let useful = Dfs::new(reversed, Node::Outputs).iter(reversed);
+        let mut active: Set<Node> = useful.filter(|node| varied.contains(node)).collect();
+        // What is written under one name matters, although it may be read only under another.
+        if active.contains(&Node::Overlap) {
+            active.extend(flow.overlapping.iter().map(|&class| Node::Floats(class)));
+        }
         let mut activity = Activity { active, shadows: Map::default(), stops: Set::default() };
         activity.choose_shadows(program, memory, &flow.overlapping);
         let mut faults = Vec::new();
@@ -100,13 +105,14 @@ impl Activity {
         let (mut freed, mut fed) = (Set::default(), Set::<Class>::default());
         program.walk(|_, stmt| {
             freed.extend(matches!(stmt.op, Op::Free(_)).then_some(stmt.class));
-            if let (Op::Store, Some(class)) = (stmt.op, stmt.args.first().and_then(|&it| memory.class(it))) {
+            if let Some(class) = stmt.op.stores().then(|| memory.class(stmt.args[0])).flatten() {
                 stored.entry(class).or_default().push(stmt.args[1]);
             }
             if let Op::Opaque(external) = stmt.op
-                && let Some(variant) = program.externals[external].blas().filter(|_| self.passes_through(external))
+                && let Some(variant) = program.externals[external].blas()
             {
-                fed.extend(variant.outputs(&stmt.args).filter_map(|output| memory.class(output)));
+                let outputs = variant.outputs(&stmt.args).filter(|_| self.passes_through(external));
+                fed.extend(outputs.chain(variant.bands(&stmt.args)).filter_map(|output| memory.class(output)));
             }
             if let Op::Opaque(external) = stmt.op
                 && let Some(usage) = program.externals[external].mpi()
@@ -193,7 +199,7 @@ impl Activity {
             Op::Copy | Op::Fill => {
                 class.filter(|&class| self.shadows.contains_key(&class)).map(|_| Problem::UntypedBlock)
             }
-            Op::Load | Op::Store if program.values.ty(stmt.accessed()).is_float() => {
+            Op::Load | Op::Store | Op::AccumulateAtomically if program.values.ty(stmt.accessed()).is_float() => {
                 class.filter(|&class| memory.sources(class).contains(Sources::FORGED)).map(|_| Problem::ForgedPointer)
             }
             _ => None,
@@ -329,7 +335,7 @@ impl Tracer<'_> {
             op if op.is_pure() => self.values(args, &vec![results[0]; args.len()]),
             Op::Load if memory.loads_fragment(stmt) => self.edge(Node::Floats(stmt.class), Node::Value(results[0])),
             Op::Load => self.content(stmt).into_iter().for_each(|it| self.edge(it, Node::Value(results[0]))),
-            Op::Store if !self.program.values.is_constant(args[1]) => match self.content(stmt) {
+            op if op.stores() && !self.program.values.is_constant(args[1]) => match self.content(stmt) {
                 Some(Node::Floats(class)) if self.overlapping.contains(&class) => {
                     self.edge(Node::Value(args[1]), Node::Overlap);
                 }
@@ -379,8 +385,10 @@ impl Tracer<'_> {
             let array = class(arg).filter(|_| effects.read(index) != Reach::Nothing);
             self.edge(array.map_or(Node::Value(arg), Node::Floats), inside);
         }
-        for class in variant.outputs(&stmt.args).filter_map(class) {
-            self.edge(inside, if self.overlapping.contains(&class) { Node::Overlap } else { Node::Floats(class) });
+        let bands: Vec<Class> = variant.bands(&stmt.args).filter_map(class).collect();
+        let among_bands = bands.iter().flat_map(|&from| bands.iter().map(move |&to| (Node::Floats(from), to)));
+        for (from, to) in variant.outputs(&stmt.args).filter_map(class).map(|to| (inside, to)).chain(among_bands) {
+            self.edge(from, if self.overlapping.contains(&to) { Node::Overlap } else { Node::Floats(to) });
         }
         stmt.results.iter().filter(|_| variant.is_function()).for_each(|&it| self.edge(inside, Node::Value(it)));
     }

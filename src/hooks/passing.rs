@@ -93,7 +93,9 @@ impl Dummy {
     /// Whether the descriptor that it starts with can be of type `ty`. An assumed rank has a type with room for any.
     fn may_take(&self, ty: Ty) -> bool {
         const ASSUMED_RANK: usize = 15;
-        let fits = |it: &Ty| *it == ty || it.members().any(|member| member.count() == Some(ASSUMED_RANK));
+        // SROA leaves copies of a descriptor's first fields.
+        let is_part = |it: &Ty| it.members().eq(ty.members().take(it.count().unwrap_or(0)));
+        let fits = |it: &Ty| is_part(it) || it.members().any(|member| member.count() == Some(ASSUMED_RANK));
         (self.descriptors.is_empty() || self.descriptors.iter().any(fits))
             && (has_addendum(ty) || !self.describes_records)
     }

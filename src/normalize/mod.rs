@@ -1,18 +1,20 @@
 //! Brings a lifted program to the form that differentiation wants: counted loops, typed memory accesses, and selects
 //! for small branches.
 
+mod atomics;
 mod blocks;
 mod buffers;
 mod counted;
 mod integers;
 mod layouts;
 mod pieces;
+mod promotion;
 mod selects;
 
 use crate::analysis::Interface;
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
-use crate::ir::{Program, simplify};
+use crate::ir::{Builder, Nest, Program, simplify};
 
 pub fn normalize(program: &mut Program, interface: &Interface) {
     simplify(program);
@@ -36,6 +38,11 @@ pub fn normalize(program: &mut Program, interface: &Interface) {
     let memory = Memory::analyse(program, interface);
     Places::label(program, &memory, 0);
     simplify(program);
+    atomics::free_additions(program);
+    for function in program.functions.values_mut() {
+        let (b, body) = (&Builder::new(&program.values), std::mem::take(&mut function.body));
+        function.body = promotion::promote(b, Nest::Branch, body, &mut Vec::new());
+    }
     selects::convert(program);
     let externals = program.externals.clone();
     program.rewrite(|b, stmt| buffers::share(b, &externals, stmt));

@@ -80,6 +80,12 @@ impl<'a> Survey<'a> {
         self.sites[site.stmt.position as usize..site.end as usize].iter().map(|it| it.stmt)
     }
 
+    /// The loop at `position`, all that is in it, and all that is in the functions that it calls.
+    pub fn step(&self, position: u32, is_called: impl Fn(Func) -> bool) -> Vec<&Site<'a>> {
+        let range = position..=self.site(position).end;
+        self.sites.iter().filter(|site| range.contains(&site.stmt.position) || is_called(site.func)).collect()
+    }
+
     pub fn writers(&self, func: Func, place: Place) -> &[u32] {
         self.writers.get(&(func, place)).map_or(&[], Vec::as_slice)
     }
@@ -158,7 +164,7 @@ impl<'a> Survey<'a> {
             self.sites.push(Site { stmt, func, parent, end: position, loops: loops.clone() });
             self.definitions
                 .extend(stmt.results.iter().map(|&it| (it, Definition { position: Some(position), ..here })));
-            if stmt.op.writes() && !(matches!(stmt.op, Op::Store | Op::Linear(_)) && stmt.is_linear(values)) {
+            if stmt.op.writes() && !((stmt.op.stores() || matches!(stmt.op, Op::Linear(_))) && stmt.is_linear(values)) {
                 for &place in stmt.places.as_deref().expect("places are labelled before a tape is planned") {
                     self.writers.entry((func, place)).or_default().push(position);
                 }
