@@ -83,6 +83,7 @@ pub(super) struct Facts<'a> {
     pub externals: &'a PrimaryMap<External, Effects>,
     pub shapes: &'a PrimaryMap<Shape, Layout>,
     pub width: usize,
+    pub scope: crate::error::Scope,
     pub is_nested: bool,
     symbols: &'a PrimaryMap<Symbol, Global>,
     /// The extra parameters and results of each function.
@@ -119,6 +120,7 @@ impl<'a> Facts<'a> {
             externals,
             shapes,
             width: interface.width,
+            scope: interface.scope,
             is_nested,
             symbols,
             signatures,

@@ -55,9 +55,12 @@ fn is_spent(wrapper: Val) -> bool {
     wrapper.instructions().into_iter().filter(|&it| is_open(it)).all(|call| call.label(SPENT).is_some())
 }
 
+/// Whether anything but the function itself and the list of twins refers to it.
 fn has_address_taken(function: Val) -> bool {
-    let is_listed = |user: &Val| user.is_constant() && user.users().iter().all(|it| it.name().starts_with(PRISTINE));
-    !function.users().iter().all(|user| !user.is_global() && is_listed(user))
+    function.final_users().into_iter().any(|user| match user.is_instruction() {
+        true => user.function() != function,
+        false => !user.name().starts_with(PRISTINE),
+    })
 }
 
 /// Whether a hook call cannot be read as it stands, but might be once more is known of its operands.
@@ -128,7 +131,7 @@ fn split_choices(call: Val) {
             _ => return,
         }
     }
-    let position = usize::from(call.has_attribute(1, "sret"));
+    let position = call.first_argument();
     if let Some(last) = choices.pop().filter(|_| operand.ty().scalar() == Some(Type::Ptr)) {
         choices.into_iter().for_each(|choice| call.split_call(operand, choice).set_operand(position, choice));
         call.set_operand(position, last);

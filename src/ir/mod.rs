@@ -130,6 +130,8 @@ pub struct Function {
     pub origin: Origin,
     /// Rarely called, and so not worth inlining.
     pub is_cold: bool,
+    /// The user has said that what it computes has no derivative.
+    pub is_inactive: bool,
     /// Part of a step of a time loop. Its arena is emptied after the step.
     pub is_step: bool,
     /// Cut out of a huge function, and so never to be inlined again.
@@ -305,6 +307,8 @@ pub struct Layout {
     pub runs: Vec<Run>,
     /// Where it has the descriptors of Fortran allocatables, which own their data.
     pub allocatables: Vec<i64>,
+    /// Where it has those of Fortran pointers.
+    pub pointers: Vec<i64>,
 }
 
 /// `count` adjacent scalars of one type.

@@ -2,7 +2,7 @@
 
 use super::is_listed;
 use super::{blas, mpi};
-use crate::error::Problem;
+use crate::error::{Problem, Scope};
 use crate::ir::{Callee, Effects, Reach, Sources};
 
 pub trait KnownEffects: Sized {
@@ -15,7 +15,7 @@ pub trait KnownEffects: Sized {
     /// The call, if it is one of MPI that has a rule.
     fn served(&self) -> Option<&'static mpi::Call>;
     /// What to tell the user if derivatives pass through it.
-    fn problem(&self) -> Problem;
+    fn problem(&self, scope: Scope) -> Problem;
 }
 
 impl KnownEffects for Effects {
@@ -39,7 +39,8 @@ impl KnownEffects for Effects {
         }
         Some(Effects {
             writes: writes.to_vec(),
-            may_write_floats: *extra == Extra::WritesFloats,
+            may_write_floats: matches!(extra, Extra::WritesFloats | Extra::Sorts),
+            writes_globals: *extra == Extra::Sorts,
             returns_operand: (*extra == Extra::ReturnsFirst).then_some(0),
             marks: if *extra == Extra::Allocates { Sources::OPEN | Sources::FOREIGN } else { Sources::empty() },
             ..Effects::passive(callee.clone())
@@ -50,12 +51,13 @@ impl KnownEffects for Effects {
         if let Some(&mpi::Usage::Served(call)) = self.mpi() { Some(call) } else { None }
     }
 
-    fn problem(&self) -> Problem {
+    fn problem(&self, scope: Scope) -> Problem {
         match &self.callee {
+            Callee::Named { symbol, .. } if symbol.starts_with("_FortranAio") => Problem::Input(symbol.clone()),
             Callee::Named { symbol, .. } if symbol.starts_with("_FortranA") => Problem::UnknownRuntime(symbol.clone()),
             Callee::Named { symbol, .. } if symbol.starts_with("llvm.") => Problem::Construct(format!("`{symbol}`")),
-            Callee::Named { shown, .. } => Problem::UnknownProcedure(shown.clone()),
-            Callee::Indirect => Problem::IndirectCall,
+            Callee::Named { shown, .. } => Problem::UnknownProcedure(shown.clone(), scope),
+            Callee::Indirect => Problem::IndirectCall(scope),
             Callee::Assembly => Problem::Assembly,
             Callee::Instruction(what) => Problem::Construct(what.clone()),
         }
@@ -66,6 +68,8 @@ impl KnownEffects for Effects {
 pub(super) enum Extra {
     Plain,
     WritesFloats,
+    /// Moves floats, and calls a function of the program.
+    Sorts,
     ReturnsFirst,
     /// Puts new memory in the descriptor that is its first operand.
     Allocates,
@@ -91,6 +95,13 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
         &[Nothing],
         Plain,
     ),
+    // The sanitizers' checks. Those of their routines that move or allocate memory are not here.
+    (
+        "__ubsan_handle_* __asan_report_* __asan_load* __asan_store* __asan_handle_no_return __asan_poison_* \
+         __asan_unpoison_* __sanitizer_annotate_*",
+        &[Nothing],
+        Plain,
+    ),
     (
         "time gettimeofday sprintf snprintf vsnprintf __sprintf_chk __snprintf_chk rand_r erand48 __cxa_guard_*",
         &[Pointee, Nothing],
@@ -112,6 +123,7 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
         &[Nothing],
         Plain,
     ),
+    ("qsort", &[Pointee, Nothing], Sorts),
     ("fread", &[Pointee, Nothing], WritesFloats),
     (
         "isamax_ idamax_ isamax_64_ idamax_64_ cblas_isamax* cblas_idamax* slamch_ dlamch_ ilaenv_ lsame_ \

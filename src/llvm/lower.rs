@@ -9,6 +9,9 @@ use crate::library::KnownEffects;
 /// LLVM inlines any function that has one caller, and then takes quadratic time over the result.
 const LARGEST_INLINED: usize = 300;
 
+/// Labels the functions that we made. The program has no pointer to one.
+pub const GENERATED: &str = "ferrozyme_generated";
+
 /// Adds the functions of a program to the module, and returns them, the root first.
 ///
 /// With `is_nested`, our own operations become calls of placeholders, for an outer hook to lift again.
@@ -21,6 +24,7 @@ pub fn lower(lifted: &Lifted, suffix: &str, is_nested: bool) -> Vec<Val> {
         let ty = module.tuple(&types(&function.body.yields)).returning(&params, false);
         let declared = module.add_function(&format!("{}.{suffix}", function.name), ty);
         declared.make_internal();
+        declared.set_label(GENERATED, "");
         declared
     };
     let functions: PrimaryMap<Func, Val> = program.functions.values().map(declare).collect();

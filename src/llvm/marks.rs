@@ -11,6 +11,7 @@ const HIDDEN: &str = "ferrozyme_hidden";
 
 unsafe extern "C" {
     fn ferrozyme_keep(global: LLVMValueRef);
+    fn ferrozyme_forbid_padding(variable: LLVMValueRef);
     fn ferrozyme_discard(variable: LLVMValueRef);
 }
 
@@ -65,6 +66,8 @@ impl Val {
     /// The contents of a constant C string.
     pub fn as_text(self) -> Option<String> {
         let (bytes, mut length) = (Some(self.stripped()).filter(|it| it.is_variable())?.initializer()?, 0);
+        // A sanitizer pairs it with a red zone.
+        let bytes = if bytes.ty().is_struct() { bytes.element(0)? } else { bytes };
         let is_text = unsafe { !LLVMIsAConstantDataArray(bytes.0).is_null() && LLVMIsConstantString(bytes.0) != 0 };
         is_text.then(|| unsafe { text(LLVMGetAsString(bytes.0, &mut length), length) }.trim_end_matches('\0').into())
     }
@@ -75,6 +78,11 @@ impl Val {
             LLVMSetGlobalConstant(self.0, 0);
             LLVMSetExternallyInitialized(self.0, 1);
         }
+    }
+
+    /// Keeps a sanitizer from putting a red zone after a variable that the link step will read.
+    pub fn forbid_padding(self) {
+        unsafe { ferrozyme_forbid_padding(self.0) }
     }
 
     /// Keeps the optimiser from drawing conclusions about a call from the body of this function: with a rule, the call
@@ -104,7 +112,9 @@ impl Module {
     pub fn add_list(self, name: &str, members: &[Val]) {
         let array =
             unsafe { LLVMConstArray2(self.ty(Type::Ptr).0, members.as_ptr().cast_mut().cast(), members.len() as u64) };
-        unsafe { ferrozyme_keep(self.add_variable(name, Val(array)).0) }
+        let list = self.add_variable(name, Val(array));
+        list.forbid_padding();
+        unsafe { ferrozyme_keep(list.0) }
     }
 
     /// The lists of that name, of which linking can leave several.

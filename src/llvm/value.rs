@@ -136,6 +136,13 @@ impl Val {
         uses.map(|used| Val(unsafe { LLVMGetUser(used) })).collect()
     }
 
+    /// The instructions and globals that use it, directly or in a constant.
+    pub fn final_users(self) -> Vec<Val> {
+        let of_user =
+            |user: Val| if user.is_instruction() || user.is_global() { vec![user] } else { user.final_users() };
+        self.users().into_iter().flat_map(of_user).collect()
+    }
+
     pub fn replace_with(self, other: Val) {
         unsafe { LLVMReplaceAllUsesWith(self.0, other.0) }
     }
@@ -224,6 +231,10 @@ impl Val {
         matches!(self.linkage(), LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
     }
 
+    pub fn has_local_unnamed_address(self) -> bool {
+        unsafe { LLVMGetUnnamedAddress(self.0) == llvm_sys::LLVMUnnamedAddr::LLVMLocalUnnamedAddr }
+    }
+
     pub fn make_internal(self) {
         self.set_linkage(LLVMLinkage::LLVMInternalLinkage);
     }
@@ -283,6 +294,11 @@ impl Val {
 
     pub fn attribute_type(self, position: u32, name: &str) -> Option<Ty> {
         self.attribute(position, name).map(|it| Ty(unsafe { LLVMGetTypeAttributeValue(it) }))
+    }
+
+    /// The position of the first argument that the source has: after the buffer for the result, if there is one.
+    pub fn first_argument(self) -> usize {
+        self.has_attribute(1, "sret").into()
     }
 
     pub fn add_attribute(self, position: u32, name: &str, number: u64) {
@@ -423,6 +439,11 @@ impl Val {
             (offset, ty) = (offset + module.offset_of(ty, index as usize), ty.member(index as usize));
         }
         (base, offset)
+    }
+
+    /// A pointer without any of its offsets.
+    pub fn object(self) -> Val {
+        if self.is(Opcode::LLVMGetElementPtr) { self.operand(0).object() } else { self }
     }
 
     /// The name of the type in an access's alias tag.

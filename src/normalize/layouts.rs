@@ -70,7 +70,7 @@ impl<'a> Layouts<'a> {
         (ty != Type::INDEX || !self.memory.cell(pointer).is_some_and(is_union)).then_some(ty)
     }
 
-    /// Whether `stmt` is a declaration that later analyses can do without. They need those of allocatables, and of records
+    /// Whether `stmt` is a declaration that later analyses can do without. They need those with descriptors, and of records
     /// that are folded so far that they look like floats cut into bytes.
     pub fn is_spent(&self, stmt: &Stmt) -> bool {
         let Op::Declare(shape) = stmt.op else { return false };
@@ -78,9 +78,8 @@ impl<'a> Layouts<'a> {
             self.memory.class(stmt.args[0]).is_some_and(|class| (1..8).contains(&self.memory.classes[class].period));
         let is_sent = self.memory.class(stmt.args[0]).is_some_and(|class| self.memory.is_untyped_buffer(class));
         let bounds_datatype = is_sent && self.shapes[shape].bytes > 8;
-        self.shapes[shape].allocatables.is_empty()
-            && !bounds_datatype
-            && !(is_folded && self.shapes[shape].runs.len() > 1)
+        let has_descriptors = !(self.shapes[shape].allocatables.is_empty() && self.shapes[shape].pointers.is_empty());
+        !has_descriptors && !bounds_datatype && !(is_folded && self.shapes[shape].runs.len() > 1)
     }
 
     /// Whether a class is, or holds, a record with more than floats in it.

@@ -16,6 +16,7 @@ use super::tidy::{CAUGHT, OWNER, obstacle};
 use super::{Copies, FUNCTION, Module, Ty, Val, demangle};
 use crate::error::{Fault, Problem};
 use crate::ir::*;
+use crate::library::fortran::types::Genre;
 use crate::runtime::Unwinding;
 
 /// A program, with the LLVM values that its origins and symbols stand for.
@@ -70,7 +71,7 @@ struct Tables<'a> {
     origins: PrimaryMap<Origin, Val>,
     symbols: IndexSet<Val>,
     /// The copies that are called, in the order of their functions. The root comes before them all.
-    callees: IndexSet<Val>,
+    callees: IndexSet<Version>,
     externals: PrimaryMap<External, Effects>,
     shapes: PrimaryMap<Shape, Layout>,
     known_shapes: Map<Ty, Option<Shape>>,
@@ -79,6 +80,13 @@ struct Tables<'a> {
     types: super::models::tables::Tables,
     policy: Policy,
     faults: Vec<Fault>,
+}
+
+/// A copy is lifted once for its inactive calls, and once for the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Version {
+    copy: Val,
+    is_inactive: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +122,7 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) 
     let mut functions = PrimaryMap::new();
     match obstacle(primal) {
         Some(reason) => tables.faults.push(Problem::Construct(format!("a procedure that {reason}")).at(origin)),
-        None => _ = functions.push(tables.function(root, declared)),
+        None => _ = functions.push(tables.function(Version { copy: root, is_inactive: false }, declared)),
     }
     while let Some(&callee) = tables.callees.get_index(functions.len().wrapping_sub(1)) {
         functions.push(tables.function(callee, &[]));
@@ -145,7 +153,7 @@ pub fn lift(primal: Val, declared: &[Vec<Ty>], copies: &Copies, policy: Policy) 
 }
 
 impl Tables<'_> {
-    fn function(&mut self, source: Val, declared: &[Vec<Ty>]) -> Function {
+    fn function(&mut self, Version { copy: source, is_inactive }: Version, declared: &[Vec<Ty>]) -> Function {
         let (b, origin) = (&Builder::new(self.values), self.origins.push(source));
         b.origin.set(origin);
         let params: Vec<Vec<Value>> = source
@@ -153,7 +161,8 @@ impl Tables<'_> {
             .iter()
             .map(|param| param.ty().leaves().into_iter().map(|ty| b.fresh(ty)).collect())
             .collect();
-        let mut lifter = Lifter { tables: self, b, known: Map::default(), spilled: Map::default(), is_stopping: false };
+        let mut lifter =
+            Lifter { tables: self, b, known: Map::default(), spilled: Map::default(), is_stopping: false, is_inactive };
         let body = b.region(Nest::Branch, params.concat(), || {
             for (index, (param, mut leaves)) in source.params().into_iter().zip(params).enumerate() {
                 declared.get(index).into_iter().flatten().for_each(|&ty| lifter.declare(leaves[0], ty));
@@ -169,13 +178,14 @@ impl Tables<'_> {
             name,
             body,
             origin,
+            is_inactive,
             fork: source.label(super::openmp::TEAM).map(|_| Fork::First),
             ..Function::default()
         }
     }
 
-    fn callee(&mut self, copy: Val) -> Func {
-        Func::new(self.callees.insert_full(copy).0 + 1)
+    fn callee(&mut self, version: Version) -> Func {
+        Func::new(self.callees.insert_full(version).0 + 1)
     }
 
     /// The shape of `ty`, or of its elements if it is an array. Bytes say nothing, so they have none.
@@ -186,7 +196,9 @@ impl Tables<'_> {
         *self.known_shapes.entry(ty).or_insert_with(|| {
             let is_telling = |layout: &Layout| layout.bytes > 0 && layout.runs.iter().any(|run| run.ty != Type::BYTE);
             let layout = self.module.layout(ty).filter(is_telling)?;
-            Some(self.shapes.push(Layout { allocatables: self.types.allocatables(self.module, ty), ..layout }))
+            let [allocatables, pointers] =
+                [Genre::Allocatable, Genre::Pointer].map(|it| self.types.offsets(self.module, ty, it));
+            Some(self.shapes.push(Layout { allocatables, pointers, ..layout }))
         })
     }
 }
@@ -201,6 +213,8 @@ struct Lifter<'a, 't> {
     spilled: Map<Val, Value>,
     /// Whether the current block can only lead to a stop.
     is_stopping: bool,
+    /// Whether this is an inactive procedure, which is lifted only to see what it overwrites.
+    is_inactive: bool,
 }
 
 impl Lifter<'_, '_> {
