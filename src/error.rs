@@ -92,6 +92,15 @@ pub enum Problem {
         "a reverse or split hook on OpenMP code cannot be differentiated again. Make the inner hook enzyme_fwddiff"
     )]
     NestedTeam,
+    #[error(
+        "this uses a global variable that is also argument {0} of the hook, so its derivatives would be in two places. \
+         Pass a copy, and assign that to the variable in the differentiated procedure"
+    )]
+    GlobalArgument(usize),
+    #[error(
+        "this reads back values with derivatives from a file, which does not keep those. Keep the values in an array"
+    )]
+    ScratchFile,
     #[error("{0}")]
     BadRule(String),
     #[error("derivatives pass through global or constant memory, so enzyme_nofree cannot be used. Record a new tape")]

@@ -4,8 +4,8 @@
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
-use super::Interface;
 use super::memory::Memory;
+use super::{Interface, files};
 use crate::error::{Fault, Problem, Scope};
 use crate::ir::*;
 use crate::library::KnownEffects;
@@ -40,11 +40,14 @@ enum Node {
     /// Pointers that are made from the bits of floats, as when a union is kept in a register.
     Punned,
     Opaque(External),
+    /// A unit of unformatted records.
+    File(usize),
 }
 
 type Flow = DiGraphMap<Node, (), rustc_hash::FxBuildHasher>;
 
 pub struct Activity {
+    varied: Set<Node>,
     active: Set<Node>,
     shadows: Map<Class, Shadowing>,
     /// The opaque instructions that stop the program, because derivatives would pass through them.
@@ -57,6 +60,13 @@ impl Activity {
             Tracer { program, memory, graph: Flow::default(), overlapping: Vec::new(), inactive: Set::default() };
         flow.boundary(interface);
         program.walk(|_, stmt| flow.stmt(stmt));
+        let transfers = files::transfers(program);
+        for transfer in &transfers {
+            for class in memory.within(transfer.call.args[1], Reach::Data) {
+                let (floats, file) = (Node::Floats(class), Node::File(transfer.unit));
+                if transfer.is_read { flow.edge(file, floats) } else { flow.edge(floats, file) }
+            }
+        }
         let (graph, reversed) = (&flow.graph, Reversed(&flow.graph));
         let varied: Set<Node> = Dfs::new(graph, Node::Inputs).iter(graph).collect();
         let useful = Dfs::new(reversed, Node::Outputs).iter(reversed);
@@ -65,9 +75,10 @@ impl Activity {
         if active.contains(&Node::Overlap) {
             active.extend(flow.overlapping.iter().map(|&class| Node::Floats(class)));
         }
-        let mut activity = Activity { active, shadows: Map::default(), stops: Set::default() };
+        let mut activity = Activity { varied, active, shadows: Map::default(), stops: Set::default() };
         activity.choose_shadows(program, memory, &flow.overlapping);
-        let mut faults = Vec::new();
+        let lost = transfers.iter().filter(|it| it.is_read && activity.active.contains(&Node::File(it.unit)));
+        let mut faults: Vec<Fault> = lost.map(|it| Problem::ScratchFile.at(it.call.origin)).collect();
         program.walk(|func, stmt| match (stmt.op, activity.fault(program, memory, stmt, interface.scope)) {
             (Op::Opaque(external), Some(_)) if interface.fails_late || program.unmatched.contains(&external) => {
                 activity.stops.insert(external);
@@ -93,6 +104,11 @@ impl Activity {
 
     pub fn has_active_floats(&self, class: Class) -> bool {
         self.active.contains(&Node::Floats(class))
+    }
+
+    /// Whether floats in `class` depend on an active input, whatever becomes of them.
+    pub fn has_varied_floats(&self, class: Class) -> bool {
+        self.varied.contains(&Node::Floats(class))
     }
 
     pub fn shadowing(&self, class: Class) -> Option<Shadowing> {

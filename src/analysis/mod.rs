@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod classes;
+mod files;
 pub mod hull;
 pub mod memory;
 pub mod places;
@@ -27,6 +28,20 @@ pub struct Interface {
     /// Whether the hook has no use for what the primal returns.
     pub drops_result: bool,
     pub scope: Scope,
+    pub globals: Vec<GlobalArgument>,
+}
+
+/// An argument that lies in a global variable which other procedures use.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct GlobalArgument {
+    /// Among the parameters.
+    pub index: usize,
+    pub name: String,
+    pub offset: i64,
+    /// Whether it is what the pointer there leads to, as with an allocatable.
+    pub is_data: bool,
+    /// Whether its shadow is as large as the whole variable.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -5,6 +5,7 @@ mod components;
 mod entry;
 mod extents;
 mod fusion;
+mod globals;
 mod inactive;
 mod linearize;
 mod mpi;
@@ -60,6 +61,7 @@ pub fn differentiate(
     let memory = Memory::analyse(program, interface);
     let mut places = Places::label(program, &memory, interface.width);
     let activity = Activity::analyse(program, &memory, interface)?;
+    globals::check(program, interface, &memory, &activity)?;
     let components = components::find(program, &memory, &activity, &descriptors);
     teams::check(program, &memory, &activity, options.is_nested && mode != Mode::Forward)?;
     let own = teams::own_derivatives(program, &memory, &places, interface.width);

@@ -130,8 +130,22 @@ impl Linearizer<'_> {
             let shadow = b.expr(load(b.zero(ty)));
             // Nothing was stored there yet, so the pointer is one that the memory already held.
             let may_be_unset = sources.intersects(Sources::FOREIGN | Sources::EXPOSED);
+            if !may_be_unset && sources.contains(Sources::GIVEN) {
+                self.require_own(b.expr(result), shadow);
+            }
             let shadow = if may_be_unset { shadow.only_if(shadow.differs(0), result) } else { shadow };
             self.set(result, Kind::Shadow, shadow.value);
+        }
+    }
+
+    /// A shadow that was made by copying its primal has the primal's pointers, and derivatives would overwrite values.
+    fn require_own(&self, pointer: Expr, shadow: Expr) {
+        const MESSAGE: &str = "ferrozyme: a pointer in a shadow leads to the primal's own data. Give it data of its own, \
+                               or pass enzyme_runtime_activity if that data is constant\n";
+        let (facts, class) = (self.facts, self.facts.memory.class(pointer.value));
+        let is_direct = facts.shadowing(pointer.value) == Some(Shadowing::Direct);
+        if is_direct && !facts.is_nested && class.is_some_and(|it| facts.activity.has_active_floats(it)) {
+            (pointer.differs(0) & pointer.equals(shadow)).then(|| self.b.stop(MESSAGE, &[]));
         }
     }
 

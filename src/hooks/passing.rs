@@ -6,7 +6,7 @@ use llvm_sys::LLVMLinkage;
 
 use super::operands;
 use super::request::{Argument, Operand};
-use crate::analysis::Passed;
+use crate::analysis::{GlobalArgument, Passed};
 use crate::ir::{Set, Type};
 use crate::library::is_listed;
 use crate::llvm::{Copies, Module, Opcode, Ty, Val};
@@ -159,6 +159,32 @@ pub fn doubtful_shadow_bytes(module: Module, argument: &Argument) -> Option<i64>
     let bytes = |operand| variable(module, operand).map(|(_, bytes)| bytes);
     let smallest = argument.shadows.iter().filter_map(|&shadow| bytes(shadow)).min();
     smallest.filter(|&it| bytes(argument.primal).is_none_or(|own| it < own))
+}
+
+/// Where `argument` of `call` lies, if that is in a global which other functions use. `index` is that of its parameter.
+pub fn global(call: Val, argument: &Argument, index: usize) -> Option<GlobalArgument> {
+    fn is_used(value: Val, caller: Val) -> bool {
+        let uses = |user: Val| match user.is_constant() {
+            true => !user.is_global() && is_used(user, caller),
+            false => user.function() != caller,
+        };
+        value.users().into_iter().any(uses)
+    }
+    let (module, pointer) = (call.function().module(), address(argument.primal)?);
+    let is_data = pointer.is(Opcode::LLVMLoad);
+    let (mut base, mut offset) = if is_data { pointer.operand(0) } else { pointer }.base_and_offset(module);
+    // Unoptimised code reads a copy of the descriptor.
+    let is_filling = |user: &Val| user.is_call_of("llvm.memcpy") && user.operand(0) == base;
+    if let Some(copy) = base.users().into_iter().find(is_filling).filter(|_| is_data && base.is(Opcode::LLVMAlloca)) {
+        let source = copy.operand(1).base_and_offset(module);
+        (base, offset) = (source.0, source.1 + offset);
+    }
+    (base.is_variable() && !base.is_read_only() && is_used(base, call.function())).then_some(())?;
+    let is_whole = |&shadow: &Operand| {
+        variable(module, shadow).is_some_and(|(_, bytes)| bytes == module.size_of(base.value_type()))
+    };
+    let is_whole = offset == 0 && !is_data && argument.shadows.first().is_some_and(is_whole);
+    Some(GlobalArgument { index, name: base.name(), offset, is_data, is_whole })
 }
 
 /// Fails if `argument` and a shadow of it are variables of two kinds of real.

@@ -107,7 +107,7 @@ impl Request {
         let shadow_bytes = |argument| passing::doubtful_shadow_bytes(self.primal.module(), argument);
         // Only then do constants count, as calls that differ in their interface do not share a derivative.
         let has_doubts = self.arguments.iter().any(|argument| shadow_bytes(argument).is_some());
-        let mut params = Vec::new();
+        let (mut params, mut globals) = (Vec::new(), Vec::new());
         for (index, ((ty, argument), declared)) in self.params().zip(self.declared_types()).enumerate() {
             let is_exclusive = ["noalias", "sret"].iter().any(|name| self.primal.has_attribute(index as u32 + 1, name));
             let dummy = Dummy::of(self.primal, index, copies);
@@ -120,6 +120,7 @@ impl Request {
                 shadow_bytes: shadow_bytes(argument),
                 constant: argument.as_constant().filter(|_| has_doubts),
             };
+            globals.extend(passing::global(self.call, argument, params.len()));
             params.extend(ty.leaves().into_iter().map(leaf));
         }
         let (active_results, has_runtime_activity) = (self.active_results(), self.flags.has_runtime_activity);
@@ -130,6 +131,7 @@ impl Request {
             width: self.width,
             fails_late,
             scope: self.primal.module().scope(),
+            globals,
             has_budget: self.budget.is_some(),
             drops_result: !self.flags.returns_primal && !matches!(self.mode, Mode::Split(_)),
         }
