@@ -165,7 +165,11 @@ impl<'a> Polys<'a> {
         let (op, args) =
             self.values.definition(value).filter(|_| ty.bits() == 64 || self.is_positive && ty == Type::I32)?;
         match (op, op.integer()) {
-            (Op::Cast(Cast::SignExtend), _) if self.is_positive => Some(self.of(args[0])),
+            (Op::Cast(Cast::SignExtend | Cast::ZeroExtend), _)
+                if self.is_positive && self.values.ty(args[0]) == Type::I32 =>
+            {
+                Some(self.of(args[0]))
+            }
             (Op::Alias, _) => Some(self.of(args[0])),
             (Op::Offset, _) | (_, Some(IntOp::Add)) => Some(self.of(args[0]).plus(1, &self.of(args[1]))),
             (_, Some(IntOp::Sub)) => Some(self.of(args[0]).plus(-1, &self.of(args[1]))),

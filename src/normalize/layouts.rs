@@ -79,7 +79,7 @@ impl<'a> Layouts<'a> {
         let is_sent = self.memory.class(stmt.args[0]).is_some_and(|class| self.memory.is_untyped_buffer(class));
         let bounds_datatype = is_sent && self.shapes[shape].bytes > 8;
         let has_descriptors = !(self.shapes[shape].allocatables.is_empty() && self.shapes[shape].pointers.is_empty());
-        !has_descriptors && !bounds_datatype && !(is_folded && self.shapes[shape].runs.len() > 1)
+        !(has_descriptors || bounds_datatype || is_folded && self.shapes[shape].runs.len() > 1)
     }
 
     /// Whether a class is, or holds, a record with more than floats in it.

@@ -49,10 +49,9 @@ impl Tape<'_> {
         let is_carried = |at: &u32| self.survey.site(*at).stmt.regions[0].yields.contains(&stmt.results[0]);
         let is_loose =
             matches!(stmt.op, Op::Float(_)) && stmt.fast.may_reassociate() && !stmt.is_linear(&program.values);
-        !(is_loose && site.loops.last().is_some_and(is_carried))
-            && !self.survey.concurrent.contains(&site.func)
-            && !matches!(stmt.op, Op::Runtime(Routine::Team(_)))
-            && blas(program, stmt).is_none()
+        let has_threads =
+            self.survey.concurrent.contains(&site.func) || matches!(stmt.op, Op::Runtime(Routine::Team(_)));
+        !(has_threads || blas(program, stmt).is_some() || is_loose && site.loops.last().is_some_and(is_carried))
     }
 
     fn work_per_byte(&self, values: &Values, time_loop: &TimeLoop, step: &[&Site]) -> f64 {

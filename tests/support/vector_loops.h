@@ -48,7 +48,20 @@ void folded_tail(int n, double *x, int m, double *y) {
   for (int i = 0; i < m; i++) y[i] /= x[i];
 }
 
+// Its reverse scatters to addresses that repeat within a vector, after enough work to be done in lanes.
+void springs(int n, double *restrict x, int m, double *restrict y) {
+  double energy = 0;
+  for (int i = 0; i < 3 * m; i++) {
+    const double *ends = x + (i * i) % (n - 1);
+    double a = ends[0], b = ends[1], length = sqrt(a * a + b * b), strain = (length - 0.3) / (1 + length * a);
+    if (i % 5 == 0) strain *= b / (1 + a * a);
+    energy += strain * strain * (1 + strain * (a - b)) / (2 + strain * b);
+  }
+  y[0] = 0.1 * energy;
+}
+
 int main(void) {
+  CHECK(springs);
   CHECK(reductions);
   CHECK(masked);
   CHECK(gathered);

@@ -23,6 +23,30 @@ static void leaky_terms(int n, double *restrict x, int m, double *restrict y) {
   y[0] = total;
 }
 
+// Each column fills its work array from the top down. With a `gap`, an element comes from the column before.
+#define COLUMNS(name, gap) \
+  static void name(int n, double *restrict x, int m, double *restrict y) { \
+    double below[n + 1]; \
+    for (int level = 0; level <= n; level++) below[level] = x[0]; \
+    y[0] = 0; \
+    for (int column = 1; column < m; column++) { \
+      below[n] = 0.1 * column; \
+      for (int level = n - 1; level >= gap; level--) below[level] = sin(x[level] + below[level + 1]); \
+      if (column % 3 == 0) continue; \
+      for (int level = 0; level < n; level++) y[0] += 0.01 * below[level] * below[level + 1]; \
+      below[0] *= below[2]; \
+    } \
+  }
+COLUMNS(columns, 0)
+COLUMNS(leaky_columns, 1)
+
+static void recurrences(int n, double *restrict x, int m, double *restrict y) {
+  for (int i = 1; i < n; i++) x[i] = 0.5 * x[i] * x[i - 1] + 0.3;
+  for (int i = m - 2; i > 0; i--) y[i] = y[i + 1] * x[i] + 0.2 * y[i - 1], y[i - 1] *= y[i];
+  for (int colour = 0; colour < 2; colour++)
+    for (int i = 1 + colour; i < n - 1; i += 2) x[i] += 0.3 * (x[i - 1] * x[i + 1] - x[i]);
+}
+
 static void later_uses(int n, double *restrict x, int m, double *restrict y) {
   double linear = 0, squared = 0, overwritten = 0;
   for (int i = 0; i < 5 * n; i++) linear += exp(x[i % n] * x[i / 5]);
@@ -85,6 +109,9 @@ static void in_order(int n, const double *x, double *sum) {
 int main(void) {
   CHECK(sum_of_terms);
   CHECK(leaky_terms);
+  CHECK(columns);
+  CHECK(leaky_columns);
+  CHECK(recurrences);
   CHECK(later_uses);
   CHECK(overlaps);
   CHECK(products);
