@@ -43,6 +43,26 @@ pub fn outer_tangents(values: &Values, body: &Region) -> IndexSet<Value> {
     outer
 }
 
+/// By position, each store of a tangent that comes straight after a load of the same one, and what that loads. The
+/// reverse of the two is one store, or none at all if they only add to the tangent.
+fn updates(values: &Values, region: &Region) -> Map<u32, Value> {
+    let (mut last_loads, mut found) = (Map::<Place, &Stmt>::default(), Map::default());
+    for stmt in &region.body {
+        match (stmt.op, stmt.place().filter(|_| stmt.is_linear(values))) {
+            (Op::Load, Some(place)) => _ = last_loads.insert(place, stmt),
+            (Op::Store, Some(place)) => {
+                let is_same = |load: &&Stmt| {
+                    load.args[0] == stmt.args[0] && values.ty(load.results[0]) == values.ty(stmt.args[1])
+                };
+                found.extend(last_loads.remove(&place).filter(is_same).map(|load| (stmt.position, load.results[0])));
+            }
+            (op, _) if op.is_pure() || matches!(op, Op::Load | Op::Store) && !stmt.is_linear(values) => {}
+            _ => last_loads.clear(),
+        }
+    }
+    found
+}
+
 fn take(values: &Values, adjoints: &mut Adjoints, value: Value) -> Value {
     adjoints.swap_remove(&value).unwrap_or(values.zero(values.ty(value)))
 }
@@ -69,6 +89,7 @@ impl Transposer<'_> {
             return adjoints;
         }
         seeds.for_each(|(value, seed)| self.add(&mut adjoints, value, seed));
+        let (updates, mut held) = (updates(self.b, region), Map::default());
         for stmt in region.body.iter().rev() {
             self.b.origin.set(stmt.origin);
             self.b.fast.set(FastMath::DERIVATIVE);
@@ -84,10 +105,18 @@ impl Transposer<'_> {
                     let (pointer, ty) = (self.replay.primal(stmt.args[0]), self.b.ty(stmt.args[1]));
                     let adjoint = self.b.load_from(ty, pointer, stmt.place());
                     // A store destroyed what was there, so that has no further effect.
-                    if op == Op::Store {
+                    if let Some(&old) = updates.get(&stmt.position) {
+                        held.insert(old, adjoint);
+                    } else if op == Op::Store {
                         self.b.access(Op::Store, pointer, self.b.zero(ty), stmt.place());
                     }
                     self.add(&mut adjoints, stmt.args[1], adjoint);
+                }
+                Op::Load if let Some(&old) = held.get(&stmt.results[0]) => {
+                    let new = take(self.b, &mut adjoints, stmt.results[0]);
+                    if new != old {
+                        self.b.access(Op::Store, self.replay.primal(stmt.args[0]), new, stmt.place());
+                    }
                 }
                 _ => {
                     if let Some(adjoint) = adjoints.swap_remove(&stmt.results[0]) {

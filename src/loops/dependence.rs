@@ -95,7 +95,8 @@ fn survives_grouping(group: &[Stream]) -> bool {
 /// A guess: it scatters nothing, keeps no primal sum in order, and does much besides calling libraries.
 pub fn will_vectorise(values: &Values, stmt: &Stmt) -> bool {
     let Some(groups) = streams(values, stmt).filter(|_| stmt.pace != Pace::Scalar) else { return false };
-    groups.iter().flatten().all(|stream| stream.stride.is_some() || stream.op == Op::Load)
+    let moves = |stream: &Stream| stream.stride.is_some() && (stream.op != Op::Store || stream.step != Some(0));
+    groups.iter().flatten().all(|stream| stream.op == Op::Load || moves(stream))
         && vector_work(stmt) >= SCATTER * groups.iter().map(|group| writes_with_gaps(group)).sum::<i64>()
         && !has_ordered_sum(values, stmt)
         && !has_recurrence(values, stmt)

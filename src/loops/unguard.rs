@@ -41,12 +41,15 @@ pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
     })
 }
 
-/// Straight-line code whose writes can all wait until its end.
+/// Straight-line code that can be put in two parts: all the guarded products first, and all the writes last.
 #[derive(Default)]
 struct Run {
-    stmts: Vec<Stmt>,
-    /// The guarded products, and what is computed from them.
+    /// Each statement, and whether it is in the last part.
+    stmts: Vec<(Stmt, bool)>,
+    /// The guarded products, and what the first part computes from them.
     affected: Set<Value>,
+    /// What the last part computes.
+    late: Set<Value>,
     written: Set<Place>,
 }
 
@@ -59,36 +62,45 @@ impl Run {
         is_guarded(stmt.op) || stmt.op.is_pure() && stmt.args.iter().any(|arg| self.affected.contains(arg))
     }
 
+    fn is_late(&self, stmt: &Stmt) -> bool {
+        // These pass a NaN on, or drop it together with the value that it stands for.
+        let shows_nan = matches!(stmt.op, Op::Float(_) | Op::Select | Op::Cast(Cast::Round) | Op::Alias);
+        stmt.op.writes()
+            || stmt.args.iter().any(|arg| self.late.contains(arg))
+            || stmt.place().is_some_and(|place| self.written.contains(&place))
+            || self.is_affected(stmt) && !is_guarded(stmt.op) && !shows_nan
+    }
+
     fn admits(&self, values: &Values, stmt: &Stmt) -> bool {
         match stmt.op {
             _ if stmt.results.iter().any(|&result| values.ty(result).is_packed()) => false,
-            Op::Store | Op::Accumulate => stmt.place().is_some(),
-            Op::Load => stmt.place().is_some_and(|place| !self.written.contains(&place)),
-            // These pass a NaN on, or drop it together with the value that it stands for.
-            Op::Scale | Op::ScaleBoth | Op::Float(_) | Op::Select | Op::Cast(Cast::Round) | Op::Alias => true,
-            op => op.is_pure() && !self.is_affected(stmt),
+            Op::Load | Op::Store | Op::Accumulate => stmt.place().is_some(),
+            op => op.is_pure() && !(is_guarded(op) && self.is_late(stmt)),
         }
     }
 
     fn add(&mut self, stmt: Stmt) {
+        let is_late = self.is_late(&stmt);
         self.written.extend(stmt.place().filter(|_| stmt.op.writes()));
-        if self.is_affected(&stmt) {
+        if is_late {
+            self.late.extend(&stmt.results);
+        } else if self.is_affected(&stmt) {
             self.affected.insert(stmt.results[0]);
         }
-        self.stmts.push(stmt);
+        self.stmts.push((stmt, is_late));
     }
 
     fn emit(self, b: &Builder, is_used_later: impl Fn(Value) -> bool) {
-        let (writes, work): (Vec<&Stmt>, Vec<&Stmt>) = self.stmts.iter().partition(|stmt| stmt.op.writes());
-        let guarded: Vec<Stmt> = work.iter().filter(|stmt| self.is_affected(stmt)).map(|&stmt| stmt.clone()).collect();
-        let written: Set<Value> = writes.iter().map(|write| write.args[1]).collect();
-        let is_result = |&value: &Value| is_used_later(value) || written.contains(&value);
+        let part = |is_late: bool| self.stmts.iter().filter(move |it| it.1 == is_late).map(|it| &it.0);
+        let guarded: Vec<Stmt> = part(false).filter(|stmt| self.is_affected(stmt)).cloned().collect();
+        let passed: Set<Value> = part(true).flat_map(|stmt| &stmt.args).copied().collect();
+        let is_result = |&value: &Value| is_used_later(value) || passed.contains(&value);
         let results: Vec<Value> = guarded.iter().map(|stmt| stmt.results[0]).filter(is_result).collect();
         if guarded.iter().filter(|stmt| is_guarded(stmt.op)).count() < FEWEST_PRODUCTS.max(results.len() + 1) {
-            return self.stmts.into_iter().for_each(|stmt| b.push(stmt));
+            return self.stmts.into_iter().for_each(|(stmt, _)| b.push(stmt));
         }
         let mut plain = Map::<Value, Value>::default();
-        for stmt in work {
+        for stmt in part(false) {
             match self.is_affected(stmt) {
                 true => repeat(b, stmt, &mut plain, |args| args),
                 false => b.push(stmt.clone()),
@@ -101,7 +113,7 @@ impl Run {
         let has_nan = total.map_or(b.bool(false), |total| total.differs(total).value);
         let chosen = b.either(has_nan, || fallback(b, &guarded, &results), || tried.clone());
         b.alias_all(&results, chosen);
-        writes.into_iter().for_each(|write| b.push(write.clone()));
+        part(true).for_each(|stmt| b.push(stmt.clone()));
     }
 }
 
