@@ -23,12 +23,13 @@ pub const BYTES: i64 = RECENT + 8 * SITES - STATE;
 // The fields of an object, a piece or a part of a snapshot, after the pointer to the next.
 const START: i64 = 8;
 const END: i64 = 16;
-const DATA: i64 = 24;
+/// Whether the caller sees it.
+const IS_SHARED: i64 = 24;
+const DATA: i64 = 32;
 /// The most that a part takes besides its data.
 const PART_BYTES: i64 = DATA + 8;
 
-// An object has these in place of data: whether the caller sees it, and the range of steps at whose start it exists.
-const IS_SHARED: i64 = DATA;
+// An object has these in place of data: the range of steps at whose start it exists.
 const FIRST_STEP: i64 = 32;
 const END_STEP: i64 = 40;
 
@@ -53,8 +54,9 @@ fn range(node: Expr) -> (Expr, Expr) {
     (start, address(node.at(END).load(Type::Ptr)) - address(start))
 }
 
-/// Makes `node` a copy of a range.
-fn fill<'a>(node: Expr<'a>, start: Expr<'a>, bytes: Expr<'a>) {
+/// Makes `node` a copy of a range of `object`.
+fn fill<'a>(node: Expr<'a>, object: Expr<'a>, start: Expr<'a>, bytes: Expr<'a>) {
+    node.at(IS_SHARED).store(object.at(IS_SHARED).load(Type::INDEX));
     node.at(START).store(start);
     node.at(END).store(start.at(bytes));
     node.builder.emit(Op::Copy, &[node.at(DATA).value, start.value, bytes.value], &[]);
@@ -188,7 +190,7 @@ fn widen<'a>(own: Caller<'a>, object: Expr<'a>, start: Expr<'a>, end: Expr<'a>) 
         let bytes = address(to) - address(from);
         bytes.greater(0).then(|| {
             let piece = own.root().allocate(bytes + DATA);
-            fill(piece, from, bytes);
+            fill(piece, object, from, bytes);
             push_node(own.arena.at(PIECES), piece);
             object.at(field).store(edge);
             grow(own, bytes);
@@ -224,7 +226,7 @@ pub fn save<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
     snapshot.at(PARTS).store(snapshot.like(0));
     fold_objects(own, snapshot.at(HEADER_BYTES), |object, part| {
         let (start, bytes) = range(object);
-        fill(part, start, bytes);
+        fill(part, object, start, bytes);
         push_node(snapshot.at(PARTS), part);
         part.at((bytes + (DATA + 7)) & -8)
     });
@@ -236,7 +238,11 @@ pub fn save<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
 /// The pieces go from the newest to the oldest, as objects may overlap and the oldest copy is the unchanged one.
 pub fn restore<'a>(own: Caller<'a>, snapshot: Expr<'a>) {
     let (b, last) = (snapshot.builder, snapshot.at(LAST_PIECE).load(Type::Ptr));
-    let put_back = |node: Expr<'a>| copy_back(range(node).0, node.at(DATA), range(node).1);
+    let put_back = |node: Expr<'a>| {
+        let ((start, bytes), is_shared) = (range(node), node.at(IS_SHARED).load(Type::INDEX).differs(0));
+        is_shared.then(|| copy_back(start, node.at(DATA), bytes));
+        (!is_shared).then(|| _ = b.emit(Op::Copy, &[start.value, node.at(DATA).value, bytes.value], &[]));
+    };
     b.repeat_while(
         &[own.pointer(PIECES).value],
         |piece| last.differs(piece[0]).value,
