@@ -355,10 +355,6 @@ impl Tracer<'_> {
                 Some(Node::Floats(class)) if self.overlapping.contains(&class) => {
                     self.edge(Node::Value(args[1]), Node::Overlap);
                 }
-                // A number that is made from the bits of floats may be read back as one.
-                Some(Node::Bits(class)) if memory.is_number(args[1]) && memory.holds_float(args[0]) => {
-                    [Node::Bits, Node::Floats].into_iter().for_each(|to| self.edge(Node::Value(args[1]), to(class)));
-                }
                 content => content.into_iter().for_each(|it| self.edge(Node::Value(args[1]), it)),
             },
             Op::Copy | Op::CopyPlain => {

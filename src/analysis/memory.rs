@@ -96,10 +96,6 @@ impl Memory {
             && self.class(load.args[0]).is_some_and(has_floats)
     }
 
-    pub fn holds_float(&self, pointer: Value) -> bool {
-        self.cell(pointer).is_some_and(|cell| self.classes.content(cell).float.is_some())
-    }
-
     /// The float that an access of `ty` at `pointer` may take only part of.
     pub fn float_around(&self, pointer: Value, ty: Type) -> Option<Whole> {
         let cell = self.cell(pointer).filter(|_| ty.is_int() && ty.bytes() < 8)?;

@@ -13,6 +13,8 @@ pub struct Pieces {
     wholes: Map<(Value, Value), Whole>,
     /// Each piece that was loaded, without a derivative, and a float that has that.
     loaded: Map<Value, [Value; 2]>,
+    /// True integers that are loaded from among floats.
+    numbers: Set<Value>,
 }
 
 impl Pieces {
@@ -34,6 +36,9 @@ impl Pieces {
         let has_teams = program.functions.values().any(|function| function.fork.is_some());
         let is_number = |value| memory.is_number(value) && !values.is_constant(value);
         program.walk(|_, stmt| match stmt.op {
+            Op::Load if is_number(stmt.results[0]) && whole(stmt).is_some() => {
+                _ = pieces.numbers.insert(stmt.results[0])
+            }
             Op::Load | Op::Store if has_teams || is_number(stmt.accessed()) => {}
             Op::Load => _ = loads.insert(stmt.results[0], stmt),
             Op::Store => {
@@ -50,6 +55,11 @@ impl Pieces {
 
     /// Emits `stmt` if it moves a piece, and returns whether it does.
     pub fn rewrite(&mut self, b: &Builder, stmt: &Stmt) -> bool {
+        // Without the mark that a model puts on an integer, later analyses would take it for a piece.
+        if stmt.op == Op::Detach && self.numbers.contains(&stmt.args[0]) {
+            b.push(stmt.clone());
+            return true;
+        }
         let is_access = matches!(stmt.op, Op::Load | Op::Store);
         let Some(&Whole { ty, phase }) = is_access.then(|| self.wholes.get(&(stmt.args[0], stmt.accessed()))).flatten()
         else {
