@@ -144,7 +144,12 @@ impl Linearizer<'_> {
                                or pass enzyme_runtime_activity if that data is constant\n";
         let (facts, class) = (self.facts, self.facts.memory.class(pointer.value));
         let is_direct = facts.shadowing(pointer.value) == Some(Shadowing::Direct);
-        if is_direct && !facts.is_nested && class.is_some_and(|it| facts.activity.has_active_floats(it)) {
+        // The address of a procedure is its own shadow.
+        let holds_floats = |class: Class| facts.memory.classes[class].fields.values().any(|it| it.float.is_some());
+        if is_direct
+            && !facts.is_nested
+            && class.is_some_and(|it| facts.activity.has_active_floats(it) && holds_floats(it))
+        {
             (pointer.differs(0) & pointer.equals(shadow)).then(|| self.b.stop(MESSAGE, &[]));
         }
     }
