@@ -10,7 +10,7 @@ use super::arena::{self, CHECKPOINTS, CHILDREN, PASSED, THRESHOLD};
 use super::budget::{self, MEBIBYTE};
 use super::frame::{self, Traits};
 use super::state::{self, OBJECT_BYTES, STEP};
-use super::{Body, Caller, Support, revolve, teams};
+use super::{Body, Caller, Support, locks, revolve, teams};
 use crate::ir::*;
 
 // The checkpoints start with the arena of the steps, which is emptied before each block. These fields follow.
@@ -67,7 +67,7 @@ pub(super) fn definition(operation: Checkpoint) -> (&'static [Type], Body) {
         Checkpoint::Recall => (&[], recall),
         Checkpoint::Note => (&[Type::INDEX], note),
         Checkpoint::Allocate => (&[Type::INDEX; 2], |own, args| {
-            teams::locked(own.arena.builder, || {
+            locks::locked(own.arena.builder, || {
                 own.root().call(Support::Allocate, &[args[0].value, args[1].value], &[Ptr])
             })
         }),
@@ -244,7 +244,7 @@ fn recall<'a>(own: Caller<'a>, _: &[Expr<'a>]) -> Vec<Value> {
 
 fn note<'a>(own: Caller<'a>, args: &[Expr<'a>]) -> Vec<Value> {
     let cursor = own.arena.at(PASSED);
-    let entry = teams::locked(cursor.builder, || own.root().allocate(args[0] + ENTRY));
+    let entry = locks::locked(cursor.builder, || own.root().allocate(args[0] + ENTRY));
     push_node(cursor.load(Type::Ptr), entry);
     cursor.store(entry);
     vec![entry.at(ENTRY).value]

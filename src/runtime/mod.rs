@@ -4,6 +4,7 @@ mod arena;
 mod budget;
 mod checkpoints;
 pub mod frame;
+mod locks;
 mod revolve;
 mod snapshots;
 mod sparse;
@@ -154,7 +155,7 @@ pub fn attach(program: &mut Program, tenure: Tenure, unwinding: Unwinding) {
             stmt.args.insert(0, if outlives_step { caller.root().arena.value } else { arena });
             let call = || b.push(Stmt { op: support.map_or(stmt.op, |it| Op::Call(caller.func(it))), ..stmt });
             // The threads share the table of hidden shadows, and the root's arena.
-            if (is_lookup || outlives_step) && concurrent.contains(&func) { teams::locked(b, call) } else { call() }
+            if (is_lookup || outlives_step) && concurrent.contains(&func) { locks::locked(b, call) } else { call() }
         });
         if has_arena && func == Program::ROOT {
             body = manage(caller, body, tenure);

@@ -6,7 +6,7 @@
 use super::arena::{self, CHECKPOINTS, FENCES, copy_back};
 use super::checkpoints::{COUNT, IS_OPTIONAL, IS_UNFIT, SNAPSHOTS, SPARE, STATE};
 use super::sparse::{self, TABLE_BYTES};
-use super::{Caller, Support, teams};
+use super::{Caller, Support, locks};
 use crate::ir::*;
 
 // Further fields of the checkpoints.
@@ -104,7 +104,7 @@ fn with_object<'a>(
     };
     let has_more = |state: &[Value]| b.expr(state[0]).differs(0).value;
     let key = b.expr(b.repeat_while(&[own.root().pointer(FENCES).value, address(base).value], has_more, count)[1]);
-    teams::locked(b, || {
+    locks::locked(b, || {
         let object = sparse::find(own.root(), own.arena.at(TABLE), key, || key.like(END_STEP + 8));
         act(own, object);
         object.value
