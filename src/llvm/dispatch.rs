@@ -23,9 +23,14 @@ pub fn candidates(call: Val, callers: &mut Callers, is_hook: &dyn Fn(Val) -> boo
     // Unrelated Fortran types use the same slots, and nearly all their arguments are pointers.
     let methods = table.and_then(|(bindings, offset)| models::methods(call, bindings.operand(0), offset, callers));
     methods.iter().flatten().for_each(|&method| _ = callers.entry(method).or_insert(call));
+    // No method can be kept in a procedure pointer, or passed as a procedure.
+    let is_pointer = |source: Val| source.is_variable() && !is_method_table(source);
+    let may_be_method = !(call.function().params().contains(&target)
+        || target.is(Opcode::LLVMLoad) && is_pointer(target.operand(0).object()));
     let may_be_called = |&function: &Val| {
-        let fits =
-            |exposure: &Exposure| *exposure == Exposure::Anywhere || slot.as_ref().is_none_or(|it| it == exposure);
+        let fits = |exposure: &Exposure| {
+            *exposure == Exposure::Anywhere || may_be_method && slot.as_ref().is_none_or(|it| it == exposure)
+        };
         let is_exposed = || exposures(module, function, is_hook).iter().any(fits);
         function.value_type() == call.called_type()
             && function.label(GENERATED).is_none()
@@ -34,6 +39,14 @@ pub fn candidates(call: Val, callers: &mut Callers, is_hook: &dyn Fn(Val) -> boo
     };
     let internal = trampolines::targets(module, call.called_type()).into_iter().filter(|_| methods.is_none());
     module.functions().into_iter().filter(may_be_called).chain(internal).collect()
+}
+
+/// Whether the code tests the pointer before it calls it. Such a callback may be set nowhere in the program.
+pub fn is_optional(call: Val) -> bool {
+    fn is_test(user: Val) -> bool {
+        user.is(Opcode::LLVMICmp) || user.is(Opcode::LLVMPtrToInt) && user.users().into_iter().any(is_test)
+    }
+    call.callee().is_some_and(|target| target.users().into_iter().any(is_test))
 }
 
 fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Exposure> {

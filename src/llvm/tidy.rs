@@ -70,7 +70,8 @@ impl Copies {
     }
 
     pub fn targets(&self, call: Val) -> Option<&[Val]> {
-        self.targets.get(&call).map(Vec::as_slice).filter(|targets| !targets.is_empty())
+        let is_known = |targets: &&[Val]| !targets.is_empty() || dispatch::is_optional(call);
+        self.targets.get(&call).map(Vec::as_slice).filter(is_known)
     }
 
     pub fn get(&self, function: Val) -> Option<Val> {
