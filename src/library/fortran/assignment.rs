@@ -43,7 +43,17 @@ fn with_source<'a>(to: &Descriptor<'a>, from: &Descriptor<'a>, is_polymorphic: b
 }
 
 pub fn assign<'a>(model: &'a Model<'a>) -> Results<'a> {
-    let ((to, from), is_polymorphic) = (model.pair(0, 1)?, model.name == "AssignPolymorphic");
+    let (to, from) = model.pair(0, 1)?;
+    // A scalar says nothing of the rank of what it is assigned to.
+    match model.site.form(0).rank {
+        None if from.rank == 0 => to.of_any_rank(&|to| assign_to(to, &from)),
+        _ => assign_to(&to, &from),
+    }
+    Some(Vec::new())
+}
+
+fn assign_to<'a>(to: &Descriptor<'a>, from: &Descriptor<'a>) {
+    let (model, is_polymorphic) = (to.model, to.model.name == "AssignPolymorphic");
     let store = |from: &Array<'a>| {
         if to.elements.iter().any(|it| it.derived().is_some()) {
             to.is_allocated().then(|| to.finalize());
@@ -64,7 +74,7 @@ pub fn assign<'a>(model: &'a Model<'a>) -> Results<'a> {
         };
         model.choose(to.is_allocatable(), reallocating, in_place);
     };
-    with_source(&to, &from, is_polymorphic, |from| {
+    with_source(to, from, is_polymorphic, |from| {
         let through_copy = || {
             let copy = from.copied(Job::Clone);
             store(&copy);
@@ -79,7 +89,6 @@ pub fn assign<'a>(model: &'a Model<'a>) -> Results<'a> {
         };
         model.choose(is_entangled, through_copy, || store(&from));
     });
-    Some(Vec::new())
 }
 
 /// The target holds nothing yet, and may not even be allocated.

@@ -121,7 +121,8 @@ impl Evidence<'_> {
         let mut descriptors = IndexSet::from([descriptor]);
         for next in 0..8 {
             let Some(&descriptor) = descriptors.get_index(next) else { break };
-            for clue in self.search(descriptor, CODE, scope) {
+            let codes = self.search(descriptor, CODE, scope);
+            for &clue in &codes {
                 match self.byte(clue) {
                     Some(DERIVED_CODE) | None => {}
                     Some(-1) => found.extend(records.extensions(None)),
@@ -137,7 +138,9 @@ impl Evidence<'_> {
                 }
             }
             let rank = if next == 0 { rank } else { self.ranks(descriptor, scope).first().copied() };
-            let is_intrinsic = !found.is_empty() && found.iter().all(|it| it.derived().is_none());
+            let is_intrinsic = !found.is_empty()
+                && found.iter().all(|it| it.derived().is_none())
+                && codes.iter().all(|&it| self.byte(it) != Some(DERIVED_CODE));
             let tables = rank.filter(|_| !is_intrinsic).map(|it| self.search(descriptor, dimension_offset(it), scope));
             for clue in tables.into_iter().flatten() {
                 let Clue::Value(value, 0) = clue else { continue };

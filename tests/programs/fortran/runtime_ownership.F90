@@ -50,6 +50,10 @@ module kernels
   type :: slot
     class(base), allocatable :: item
   end type
+
+  type :: row
+    real(8), allocatable :: items(:)
+  end type
 contains
   impure elemental subroutine settle(self)
     type(ledger), intent(inout) :: self
@@ -185,6 +189,18 @@ contains
         y(i) = y(i)/anything%a
       end select
     end do
+    call keep(anything, 3)
+    call keep(anything, base(x(4)))
+    select type (anything)
+    type is (base)
+      y(3) = y(3)*anything%a
+    end select
+  end subroutine
+
+  subroutine keep(copy, original)
+    class(*), allocatable, intent(out) :: copy
+    class(*) :: original
+    allocate (copy, source=original)
   end subroutine
 
   subroutine pointers(n, x, m, y)
@@ -205,9 +221,19 @@ contains
     integer :: n, m
     real(8) :: x(n), y(m)
     real(8), allocatable :: a(:, :)
+    type(row) :: levelled
     call fill(a, x)
     call fill(a, x*y(1))
-    y = y*a(:m, 2)
+    levelled%items = y
+    call level(levelled, x(2))
+    y = y*a(:m, 2)*levelled%items
+  end subroutine
+
+  ! Nothing here shows the rank of a first component.
+  subroutine level(self, height)
+    class(row) :: self
+    real(8) :: height
+    self%items = height
   end subroutine
 
   subroutine fill(a, x)
