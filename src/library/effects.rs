@@ -80,8 +80,8 @@ use Reach::*;
 const PASSIVE: &[(&str, &[Reach], Extra)] = &[
     (
         "printf fprintf dprintf vprintf vfprintf __printf_chk __fprintf_chk puts fputs putchar putc fputc fwrite write \
-         fflush perror fopen fclose getchar getc fgetc feof getenv getpid sleep usleep __errno_location strlen strnlen \
-         strcmp strncmp strcasecmp memcmp bcmp atoi atol atof abs labs llabs toupper tolower clock rand srand random \
+         fflush perror fopen fclose fseek ftell rewind ferror getchar getc fgetc feof getenv getpid sleep usleep __errno_location strlen strnlen \
+         strcmp strncmp strcasecmp strncasecmp strspn strcspn memcmp bcmp atoi atol atoll atof abs labs llabs toupper tolower clock rand srand random \
          srandom srand48 drand48 lrand48 mrand48 nan nanf nanl lround lroundf llround llroundf lrint lrintf llrint \
          llrintf ilogb ilogbf isnan isinf finite __fpclassify* __isnan* __isinf* __finite* __signbit* fegetround fetestexcept feclearexcept \
          feraiseexcept omp_get_* __cxa_atexit __cxa_thread_atexit _ZNSt6chrono* llvm.lround* llvm.llround* llvm.lrint* llvm.llrint* llvm.fptosi* llvm.fptoui* \
@@ -96,9 +96,13 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
         &[Pointee, Nothing],
         Plain,
     ),
-    ("clock_gettime getrusage strtod strtof strtol strtoul strtoll", &[Nothing, Pointee, Nothing], Plain),
+    (
+        "clock_gettime getrusage strtod strtof strtold strtol strtoul strtoll strtoull",
+        &[Nothing, Pointee, Nothing],
+        Plain,
+    ),
     ("strcpy strncpy strcat strncat fgets", &[Pointee, Nothing], ReturnsFirst),
-    ("strchr strrchr strstr memchr", &[Nothing], ReturnsFirst),
+    ("strchr strrchr strstr strpbrk memchr", &[Nothing], ReturnsFirst),
     ("scanf __isoc99_scanf fscanf __isoc99_fscanf sscanf __isoc99_sscanf", &[Nothing, Pointee], WritesFloats),
     ("__kmpc_for_static_init_*", &[Nothing, Nothing, Nothing, Pointee], Plain),
     ("__kmpc_copyprivate", &[Nothing, Nothing, Nothing, Pointee, Nothing], Plain),
@@ -112,6 +116,9 @@ const PASSIVE: &[(&str, &[Reach], Extra)] = &[
         &[Nothing],
         Plain,
     ),
+    ("flush_ fnum_ iargc_ ierrno_ mclock_ secnds_ dsecnds_ srand_ access_ backtrace_", &[Nothing], Plain),
+    ("fdate_ getlog_ hostnm_", &[Pointee, Nothing], Plain),
+    ("getarg_", &[Nothing, Pointee, Nothing], Plain),
     ("fread", &[Pointee, Nothing], WritesFloats),
     (
         "isamax_ idamax_ isamax_64_ idamax_64_ cblas_isamax* cblas_idamax* slamch_ dlamch_ ilaenv_ lsame_ \

@@ -1,16 +1,8 @@
 ! What has no model in flang's runtime is refused, and never taken to have a zero derivative.
-! error: `_FortranAioInputNamelist`
 ! error: `_FortranACppReduceComplex8Ref`
 ! error: the bits of an active floating-point value
 module kernels
 contains
-  subroutine listed(x)
-    real(8) :: x
-    namelist /settings/ x
-    x = x*x
-    read (*, settings)
-  end subroutine
-
   subroutine reduced(z)
     complex(8) :: z(3)
     z(1) = reduce(z, times)
@@ -31,7 +23,6 @@ program main
   use enzyme
   use kernels
   real(8) :: x(6), dx(6)
-  call enzyme_autodiff(listed, enzyme_dup, x, dx)
   call enzyme_autodiff(reduced, enzyme_dup, x, dx)
   call enzyme_autodiff(punned, enzyme_dup, x, dx)
 end program

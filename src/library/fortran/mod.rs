@@ -100,6 +100,7 @@ const MODELS: &[(&str, Recipe)] = &[
     ),
     ("RandomNumber ioInputDescriptor", input::fill_array),
     ("ioInputDerivedType", input::read_records),
+    ("ioInputNamelist", input::read_namelist),
     ("ioInputReal* ioInputComplex*", input::read_scalar),
 ];
 

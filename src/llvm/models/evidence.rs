@@ -16,6 +16,11 @@ const MOST_CLUES: usize = 400;
 /// flang gives an assumed-rank descriptor room for this rank.
 const ASSUMED_RANK: usize = 15;
 
+// The fields of a namelist group. Each item is the address of a name, and then that of a descriptor.
+const ITEM_COUNT: i64 = 8;
+const ITEMS: i64 = 16;
+const INTERFACES: i64 = 24;
+
 pub struct Evidence<'a> {
     pub call: Val,
     pub tables: &'a Tables,
@@ -80,9 +85,37 @@ impl Evidence<'_> {
         matches!(clue, Clue::Value(value, _) if value.is_constant() && value.is_null())
     }
 
+    /// What a model takes: the call's arguments, and then the descriptor of each item if it reads a namelist.
+    pub fn arguments(&self) -> Option<Vec<Val>> {
+        let mut arguments = self.call.arguments();
+        if routine(self.call) == "ioInputNamelist" {
+            // The program's own input procedures may compute from the old values.
+            self.field(arguments[1], INTERFACES).filter(|it| it.name().contains("default"))?;
+            for index in 0..self.field(arguments[1], ITEM_COUNT)?.as_int()? {
+                arguments.push(self.item(index)?);
+            }
+        }
+        Some(arguments)
+    }
+
+    fn item(&self, index: i64) -> Option<Val> {
+        self.field(self.field(self.call.operand(1), ITEMS)?, index * 16 + 8)
+    }
+
+    /// The scalar that is put `offset` bytes from `pointer`.
+    fn field(&self, pointer: Val, offset: i64) -> Option<Val> {
+        self.search(pointer, offset, Scope::Function).into_iter().find_map(|clue| match clue {
+            Clue::Value(value, 0) if self.sources(value, 0).is_empty() => Some(value),
+            _ => None,
+        })
+    }
+
     /// An argument, or the descriptor that it stands for if it is an array constructor.
     fn descriptor(&self, arg: usize) -> Val {
-        let pointer = self.call.operand(arg);
+        let pointer = match arg.checked_sub(self.call.arguments().len()) {
+            Some(index) => self.item(index as i64).expect("only a namelist adds arguments"),
+            None => self.call.operand(arg),
+        };
         let start = pointer.users().into_iter().find(|&it| routine(it) == "InitArrayConstructorVector");
         start.map_or(pointer, |start| start.operand(1))
     }

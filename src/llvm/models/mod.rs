@@ -4,10 +4,11 @@ mod evidence;
 pub mod tables;
 
 use cranelift_entity::PrimaryMap;
+use llvm_sys::LLVMLinkage;
 
 use super::dispatch::Callers;
 use super::tidy::{OWNER, returning_blocks};
-use super::{Copies, Emitter, FUNCTION, Lifted, Opcode, Val, lower};
+use super::{Copies, Emitter, FUNCTION, Lifted, Module, Opcode, Val, lower};
 use crate::ir::{Program, Routine};
 use crate::library::cxx;
 use crate::library::fortran::{self, Call};
@@ -32,6 +33,9 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
     let (tables, returning) = (Tables::read(copy.module()), returning_blocks(copy));
     calls.retain(|call| returning.contains(&call.block()));
     calls.iter().filter(|call| call.callee().is_some_and(|it| it.name().contains("X0_"))).for_each(|&it| bypass(it));
+    if calls.iter().any(|call| call.callee().is_some_and(|it| it.name().ends_with("InputNamelist"))) {
+        trust_constants(copy.module());
+    }
     // Calls are evidence for each other, so every model is built before any is inlined.
     let models: Vec<(Val, Program)> =
         calls.into_iter().filter_map(|it| Some((it, build(it, &tables, &copies.callers)?))).collect();
@@ -42,8 +46,10 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
         functions.iter().flat_map(|function| function.instructions()).for_each(|it| annotate(it, call));
         // Messages about a function that the model calls then name the user's procedure.
         functions.iter().for_each(|function| function.set_name(&format!("{}.model", copy.name())));
+        let site = Evidence { call, tables: &tables, callers: &copies.callers };
+        let arguments = site.arguments().expect("the model was built for them");
         // A new call, since an older flang declares routines without a result to return an empty record.
-        let modelled = Emitter::before(call).call(functions[0], &call.arguments());
+        let modelled = Emitter::before(call).call(functions[0], &arguments);
         if !call.users().is_empty() {
             call.replace_with(if modelled.ty() == call.ty() { modelled } else { call.ty().undefined() });
         }
@@ -72,11 +78,19 @@ fn bypass(call: Val) {
     }
 }
 
+/// flang lets the linker replace the constants that describe a namelist, though only with equal ones. Saying so lets
+/// LLVM fold a model's loads from them.
+fn trust_constants(module: Module) {
+    let is_replaceable = |it: &Val| it.is_read_only() && it.linkage() == LLVMLinkage::LLVMLinkOnceAnyLinkage;
+    let constants = module.variables().into_iter().filter(is_replaceable);
+    constants.for_each(|it| it.set_linkage(LLVMLinkage::LLVMLinkOnceODRLinkage));
+}
+
 fn build(call: Val, tables: &Tables, callers: &Callers) -> Option<Program> {
     let describe =
         |arg: Val| Some((arg.ty().scalar()?, arg.as_int().or((arg.is_constant() && arg.is_null()).then_some(0))));
-    let args: Vec<_> = call.arguments().into_iter().map(describe).collect::<Option<_>>()?;
     let (symbol, site) = (&call.callee()?.name(), &Evidence { call, tables, callers });
+    let args: Vec<_> = site.arguments()?.into_iter().map(describe).collect::<Option<_>>()?;
     cxx::build(symbol, &args)
         .or_else(|| fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records))
 }

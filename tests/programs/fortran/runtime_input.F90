@@ -46,23 +46,37 @@ contains
     real(8) :: x(n), y(m)
     real(8) :: seconds
     integer :: fields(8), ticks
-    character(10) :: date
+    character(24) :: date
+    real(8) :: kept
+    common /visible/ kept
+    kept = x(2)
+    call getarg(0, date)
+    call fdate(date)
     seconds = x(1)
     call cpu_time(seconds)
     call system_clock(ticks)
     call date_and_time(date, values=fields)
-    y = y*x(:m) + 0*seconds*ticks*fields(1)
+    y = y*x(:m)*kept + 0*seconds*ticks*fields(1)
   end subroutine
 
   subroutine namelists(n, x, m, y)
     integer :: n, m
     real(8) :: x(n), y(m)
-    character(40) :: line
-    real(8) :: rate
-    namelist /settings/ rate
-    line = '&settings rate = 0.5 /'
+    character(80) :: line
+    real(8) :: rate, scaled, weights(3)
+    common /state/ rate, scaled
+    integer :: count
+    type :: bound
+      real(8) :: low, high
+    end type
+    type(bound) :: limits
+    namelist /settings/ rate, weights, count, limits
+    weights = x(:3)
+    limits = bound(x(4), x(5))
+    line = '&settings rate = 0.5, weights(2) = 3, count = 2, limits%low = 4 /'
     read (line, settings)
-    y = y*x(:m)**rate
+    scaled = x(6)*rate
+    y = y*scaled*x(:m)**rate*product(weights)*count*limits%low*limits%high
   end subroutine
 end module
 
