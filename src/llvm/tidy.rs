@@ -56,6 +56,8 @@ pub struct Copies {
     /// The functions that each indirect call in a copy may reach.
     targets: Map<Val, Vec<Val>>,
     pub(super) callers: dispatch::Callers,
+    /// The functions that the models of flang's runtime share, by name.
+    pub(super) jobs: Map<String, Val>,
     /// For each function that has an inactive call: whether it may overwrite floats.
     overwriters: Map<Val, bool>,
     inline_count: usize,
@@ -65,8 +67,8 @@ pub struct Copies {
 
 impl Copies {
     pub fn new(twins: Map<Val, Val>, inline_count: usize) -> Copies {
-        let (copies, unfinished, levels, targets, callers, overwriters, scratch) = Default::default();
-        Copies { copies, unfinished, levels, twins, targets, callers, overwriters, inline_count, scratch }
+        let (copies, unfinished, levels, targets, callers, jobs, overwriters, scratch) = Default::default();
+        Copies { copies, unfinished, levels, twins, targets, callers, jobs, overwriters, inline_count, scratch }
     }
 
     pub fn targets(&self, call: Val) -> Option<&[Val]> {

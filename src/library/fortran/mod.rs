@@ -20,7 +20,7 @@ pub mod types;
 
 use std::cell::RefCell;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap};
 
 use model::Model;
 use types::{Derived, Form, Records};
@@ -123,7 +123,10 @@ pub struct Call<'a> {
 }
 
 /// Builds the model of a call, as the root of a program.
-pub fn build(call: &Call, records: &Records) -> Option<Program> {
+///
+/// The other functions do one job for one type, which their names tell. All models share those: one that is in `made`
+/// is left empty, and the rest are added to it.
+pub fn build(call: &Call, records: &Records, made: &mut Set<String>) -> Option<Program> {
     let ((name, recipe), values, jobs) = (recipe(call.symbol)?, Values::default(), RefCell::default());
     let function =
         |title: String, args: &[(Type, Option<i64>)], emit: &dyn for<'a> Fn(&'a Model<'a>) -> Results<'a>| {
@@ -141,8 +144,12 @@ pub fn build(call: &Call, records: &Records) -> Option<Program> {
     let mut functions = PrimaryMap::from_iter([function(name.into(), &call.args, &recipe)?]);
     let next_job = |done: usize| jobs.borrow().get_index(done).copied();
     while let Some((job, derived)) = next_job(functions.len() - 1) {
-        functions.push(function(format!("{job:?}"), &vec![(Type::Ptr, None); job.arity()], &|model| {
-            records::emit(model, job, derived);
+        let title = format!("{job:?} {}", derived.index());
+        let is_new = made.insert(title.clone());
+        functions.push(function(title, &vec![(Type::Ptr, None); job.arity()], &|model| {
+            if is_new {
+                records::emit(model, job, derived);
+            }
             Some(Vec::new())
         })?);
     }

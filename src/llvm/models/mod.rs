@@ -9,7 +9,7 @@ use llvm_sys::LLVMLinkage;
 use super::dispatch::Callers;
 use super::tidy::{OWNER, returning_blocks};
 use super::{Copies, Emitter, FUNCTION, Lifted, Module, Opcode, Val, lower};
-use crate::ir::{Program, Routine};
+use crate::ir::{Program, Routine, Set};
 use crate::library::cxx;
 use crate::library::fortran::{self, Call};
 use evidence::Evidence;
@@ -41,8 +41,9 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
         trust_constants(copy.module());
     }
     // Calls are evidence for each other, so every model is built before any is inlined.
+    let mut made = copies.jobs.keys().cloned().collect();
     let models: Vec<(Val, Program)> =
-        calls.into_iter().filter_map(|it| Some((it, build(it, &tables, &copies.callers)?))).collect();
+        calls.into_iter().filter_map(|it| Some((it, build(it, &tables, &copies.callers, &mut made)?))).collect();
     let has_changed = !models.is_empty();
     for (call, program) in models {
         let lifted = Lifted { program, origins: PrimaryMap::from_iter([copy]), symbols: tables.symbols.clone() };
@@ -50,6 +51,12 @@ pub fn substitute(copy: Val, copies: &mut Copies) -> bool {
         functions.iter().flat_map(|function| function.instructions()).for_each(|it| annotate(it, call));
         // Messages about a function that the model calls then name the user's procedure.
         functions.iter().for_each(|function| function.set_name(&format!("{}.model", copy.name())));
+        for (job, &function) in lifted.program.functions.values().zip(&functions).skip(1) {
+            let shared = *copies.jobs.entry(job.name.clone()).or_insert(function);
+            if shared != function {
+                function.replace_with(shared);
+            }
+        }
         let site = Evidence { call, tables: &tables, callers: &copies.callers };
         let arguments = site.arguments().expect("the model was built for them");
         // A new call, since an older flang declares routines without a result to return an empty record.
@@ -90,13 +97,13 @@ fn trust_constants(module: Module) {
     constants.for_each(|it| it.set_linkage(LLVMLinkage::LLVMLinkOnceODRLinkage));
 }
 
-fn build(call: Val, tables: &Tables, callers: &Callers) -> Option<Program> {
+fn build(call: Val, tables: &Tables, callers: &Callers, made: &mut Set<String>) -> Option<Program> {
     let describe =
         |arg: Val| Some((arg.ty().scalar()?, arg.as_int().or((arg.is_constant() && arg.is_null()).then_some(0))));
     let (symbol, site) = (&call.callee()?.name(), &Evidence { call, tables, callers });
     let args: Vec<_> = site.arguments()?.into_iter().map(describe).collect::<Option<_>>()?;
     cxx::build(symbol, &args)
-        .or_else(|| fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records))
+        .or_else(|| fortran::build(&Call { symbol, args, results: call.ty().leaves(), site }, &tables.records, made))
 }
 
 fn annotate(instruction: Val, call: Val) {
