@@ -16,7 +16,7 @@
 
 // The C library lacks these, so a body gives the value, and the rule of that name the slope.
 #define LIKE(name, f, type, value) \
-  __attribute__((annotate("enzyme_function_like=" #name))) static type like_##name##f(type x) { return value; }
+  __attribute__((noinline, annotate("enzyme_function_like=" #name))) static type like_##name##f(type x) { return value; }
 #define LIKES(f, type) \
   LIKE(sinpi, f, type, sinl(M_PIl * x)) LIKE(cospi, f, type, cosl(M_PIl * x)) LIKE(tanpi, f, type, tanl(M_PIl * x)) \
   LIKE(sinc, f, type, sinl(x) / x) LIKE(sincn, f, type, sinl(M_PIl * x) / (M_PIl * x)) \
