@@ -4,6 +4,7 @@
 //! So the piece at a float's first byte carries its whole derivative. A store of any piece becomes one of the float.
 
 use super::layouts::Layouts;
+use crate::analysis::classes::Cell;
 use crate::analysis::memory::Whole;
 use crate::ir::*;
 
@@ -13,7 +14,7 @@ pub struct Pieces {
     wholes: Map<(Value, Value), Whole>,
     /// Each piece that was loaded, without a derivative, and a float that has that.
     loaded: Map<Value, [Value; 2]>,
-    /// True integers that are loaded from among floats.
+    /// True integers that lie among floats.
     numbers: Set<Value>,
 }
 
@@ -35,9 +36,13 @@ impl Pieces {
         // Another thread may be writing the rest of a word.
         let has_teams = program.functions.values().any(|function| function.fork.is_some());
         let is_number = |value| memory.is_number(value) && !values.is_constant(value);
+        let is_among_floats = |access: &Stmt| {
+            let is_near = |cell: Cell| (0..8).any(|back| memory.classes.content(cell.plus(-back)).float.is_some());
+            values.ty(access.accessed()).bytes() < 8 && memory.cell(access.args[0]).is_some_and(is_near)
+        };
         program.walk(|_, stmt| match stmt.op {
-            Op::Load if is_number(stmt.results[0]) && whole(stmt).is_some() => {
-                _ = pieces.numbers.insert(stmt.results[0])
+            Op::Load | Op::Store if is_number(stmt.accessed()) && is_among_floats(stmt) => {
+                pieces.numbers.insert(stmt.accessed());
             }
             Op::Load | Op::Store if has_teams || is_number(stmt.accessed()) => {}
             Op::Load => _ = loads.insert(stmt.results[0], stmt),
@@ -56,7 +61,7 @@ impl Pieces {
     /// Emits `stmt` if it moves a piece, and returns whether it does.
     pub fn rewrite(&mut self, b: &Builder, stmt: &Stmt) -> bool {
         // Without the mark that a model puts on an integer, later analyses would take it for a piece.
-        if stmt.op == Op::Detach && self.numbers.contains(&stmt.args[0]) {
+        if stmt.op == Op::Detach && [stmt.args[0], stmt.results[0]].iter().any(|it| self.numbers.contains(it)) {
             b.push(stmt.clone());
             return true;
         }
