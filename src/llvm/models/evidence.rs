@@ -131,7 +131,16 @@ impl Evidence<'_> {
             types.into_iter().any(|(ty, at)| at == 0 && descriptor_shape(ty).is_some_and(|it| it.1))
         };
         let any_derived = || self.tables.records.0.keys().filter(|_| has_addendum()).map(Element::Derived).collect();
-        Form { rank, elements: elements.map_or_else(any_derived, Vec::from_iter) }
+        let form = Form { rank, elements: elements.map_or_else(any_derived, Vec::from_iter) };
+        if form.rank.is_none() && form.elements.is_empty() { self.passed_object(descriptor) } else { form }
+    }
+
+    /// The first argument of a method is nearly always a scalar of a type that binds it.
+    fn passed_object(&self, descriptor: Val) -> Form {
+        let function = self.call.function();
+        let is_first = function.params().first() == Some(&descriptor);
+        let elements = if is_first { self.tables.binders(self.original(function)) } else { Vec::new() };
+        Form { rank: (!elements.is_empty()).then_some(0), elements }
     }
 
     fn ranks(&self, descriptor: Val, scope: Scope) -> IndexSet<usize> {

@@ -58,11 +58,20 @@ impl Tables {
         own.chain((0..ty.count().filter(|_| ty.is_struct()).unwrap_or(0)).flat_map(nested)).collect()
     }
 
+    fn bindings(&self, derived: Derived) -> Vec<Val> {
+        self.tables[derived.index()].initializer().and_then(|it| it.element(0)).map(entries).unwrap_or_default()
+    }
+
     /// The procedure that is bound `offset` bytes into a type's list of bindings.
     pub fn method(&self, derived: Derived, offset: i64) -> Option<Val> {
-        let table = self.tables[derived.index()];
-        let bindings = entries(table.initializer()?.element(0)?);
-        target(bindings.get((offset / table.module().size_of(bindings.first()?.ty())) as usize)?.element(0)?)
+        let (bindings, module) = (self.bindings(derived), self.tables[derived.index()].module());
+        target(bindings.get((offset / module.size_of(bindings.first()?.ty())) as usize)?.element(0)?)
+    }
+
+    /// The types that `method` is bound to.
+    pub fn binders(&self, method: Val) -> Vec<Element> {
+        let is_method = |binding: Val| binding.element(0).and_then(target) == Some(method);
+        self.records.0.keys().filter(|&it| self.bindings(it).into_iter().any(is_method)).map(Element::Derived).collect()
     }
 
     /// The global whose address a `c_ptr` holds.
