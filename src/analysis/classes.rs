@@ -133,6 +133,16 @@ impl Classes {
         self[class].period != 0 || self.is_linked(class)
     }
 
+    /// Whether `class` is folded so that fields start inside its floats, or could.
+    pub fn has_cut_floats(&self, class: Class) -> bool {
+        let Node { period, ref fields, .. } = self[class];
+        let is_cut = |(&start, it): (&i64, &Content)| {
+            let is_used = |at| self.content(Cell { class, offset: start + at }).bytes > 0;
+            it.float.is_some() && (1..it.bytes).any(is_used)
+        };
+        (1..8).contains(&period) || period != 0 && fields.iter().any(is_cut)
+    }
+
     pub fn is_linked(&self, class: Class) -> bool {
         self.pointees(class).any(|it| it == class)
     }

@@ -71,11 +71,10 @@ impl<'a> Layouts<'a> {
     }
 
     /// Whether `stmt` is a declaration that later analyses can do without. They need those with descriptors, and of records
-    /// that are folded so far that they look like floats cut into bytes.
+    /// that are folded so far that they look like floats cut into pieces.
     pub fn is_spent(&self, stmt: &Stmt) -> bool {
         let Op::Declare(shape) = stmt.op else { return false };
-        let is_folded =
-            self.memory.class(stmt.args[0]).is_some_and(|class| (1..8).contains(&self.memory.classes[class].period));
+        let is_folded = self.memory.class(stmt.args[0]).is_some_and(|class| self.memory.classes.has_cut_floats(class));
         let is_sent = self.memory.class(stmt.args[0]).is_some_and(|class| self.memory.is_untyped_buffer(class));
         let bounds_datatype = is_sent && self.shapes[shape].bytes > 8;
         let has_descriptors = !(self.shapes[shape].allocatables.is_empty() && self.shapes[shape].pointers.is_empty());

@@ -138,14 +138,15 @@ impl Tracer<'_> {
 
     /// Whether an integer that `access` moves is part of a float, rather than one of a union or of a work array.
     fn is_piece(&self, access: &Stmt, class: Class) -> bool {
+        let node = &self.memory.classes[class];
+        let has_record = || node.has_record(&self.program.shapes);
         let is_moved = || {
-            let node = &self.memory.classes[class];
-            !self.memory.is_number(access.accessed())
-                && !node.has_record(&self.program.shapes)
-                && !node.fields.values().any(|field| field.is_mixed())
+            !self.memory.is_number(access.accessed()) && !has_record() && !node.fields.values().any(|it| it.is_mixed())
         };
+        // Folding puts the integers of a record on top of its floats.
+        let is_overlaid = || node.period != 0 && (has_record() || node.fields.values().any(|it| it.pointee.is_some()));
         let whole = self.memory.float_around(access.args[0], self.program.values.ty(access.accessed()));
-        whole.is_some_and(|it| it.phase.map_or_else(is_moved, |phase| phase > 0))
+        whole.is_some_and(|it| it.phase.map_or_else(is_moved, |phase| phase > 0 && !is_overlaid()))
     }
 
     fn content(&self, stmt: &Stmt) -> Option<Node> {
