@@ -46,7 +46,11 @@ pub fn is_optional(call: Val) -> bool {
     fn is_test(user: Val) -> bool {
         user.is(Opcode::LLVMICmp) || user.is(Opcode::LLVMPtrToInt) && user.users().into_iter().any(is_test)
     }
-    call.callee().is_some_and(|target| target.users().into_iter().any(is_test))
+    let (function, target) = (call.function(), call.callee().expect("a call has a callee"));
+    // The component may be read again for the call.
+    let field = |it: Val| it.is(Opcode::LLVMLoad).then(|| it.operand(0).base_and_offset(function.module()).1);
+    let is_reread = |&other: &Val| field(other).is_some_and(|offset| offset != 0 && Some(offset) == field(target));
+    function.instructions().into_iter().filter(is_reread).chain([target]).flat_map(Val::users).any(is_test)
 }
 
 fn exposures(module: Module, value: Val, is_hook: &dyn Fn(Val) -> bool) -> Vec<Exposure> {
