@@ -18,7 +18,7 @@ static void stencil(int n, double *x, int m, double *y) {
   }
 }
 
-__attribute__((annotate("enzyme_inactive"))) static void reset(int n, double *x) {
+__attribute__((noinline, annotate("enzyme_inactive"))) static void reset(int n, double *x) {
 #pragma omp parallel for num_threads(2)
   for (int i = 0; i < n; i++) x[i] = 0.5;
 }
