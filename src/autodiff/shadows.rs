@@ -130,7 +130,12 @@ impl Linearizer<'_> {
             let shadow = b.expr(load(b.zero(ty)));
             // Nothing was stored there yet, so the pointer is one that the memory already held.
             let may_be_unset = sources.intersects(Sources::FOREIGN | Sources::EXPOSED);
-            if !may_be_unset && sources.contains(Sources::GIVEN) {
+            // Among objects of other types, the word may be a number, which is the same in its shadow.
+            let is_pointer = |cell| !self.facts.memory.classes.content(cell).is_mixed();
+            if !may_be_unset
+                && sources & (Sources::GIVEN | Sources::LOCAL) == Sources::GIVEN
+                && self.facts.memory.cell(stmt.args[0]).is_some_and(is_pointer)
+            {
                 self.require_own(b.expr(result), shadow);
             }
             let shadow = if may_be_unset { shadow.only_if(shadow.differs(0), result) } else { shadow };
