@@ -16,6 +16,7 @@ mod record;
 mod remarks;
 mod repeater;
 mod replay;
+mod rewrites;
 mod roundings;
 mod scratch;
 mod steps;

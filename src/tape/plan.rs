@@ -2,6 +2,7 @@
 
 use super::Options;
 use super::cut::{IMPOSSIBLE, Terms, cheapest};
+use super::rewrites::Rewrites;
 use super::survey::{Definition, Site, Survey, Table};
 use crate::analysis::memory::Memory;
 use crate::analysis::places::Places;
@@ -60,6 +61,7 @@ impl Plan {
             options,
             deaths: Map::default(),
             exact: Map::default(),
+            rewrites: Rewrites::find(&program.values, survey),
         };
         let mut needed = Vec::new();
         for site in &survey.sites {
@@ -126,6 +128,7 @@ struct Planner<'a> {
     /// The cost of keeping each class that would otherwise be freed.
     deaths: Map<Class, u64>,
     exact: Map<Value, bool>,
+    rewrites: Rewrites,
 }
 
 impl Planner<'_> {
@@ -143,10 +146,12 @@ impl Planner<'_> {
     }
 
     /// What it takes to undo every write of `place` that can follow a statement.
-    fn undo_later(&self, site: &Site, place: Place) -> [Choice; 2] {
+    fn undo_later(&self, site: &Site, place: Place) -> Vec<Choice> {
         let start = site.loops.first().copied().unwrap_or(site.stmt.position);
         let first = self.survey.writers(site.func, place).partition_point(|&at| at <= start);
-        [Choice::UndoFrom(site.func, place, first), Choice::UndoAfter(site.func, place)]
+        let beside = site.loops.iter().flat_map(|&around| self.rewrites.of_loop.get(&(around, place))).flatten();
+        let rest = [Choice::UndoFrom(site.func, place, first), Choice::UndoAfter(site.func, place)];
+        beside.map(|&at| Choice::Undo(at)).chain(rest).collect()
     }
 
     fn terms(&mut self, choice: Choice) -> Terms<Choice> {
@@ -173,6 +178,9 @@ impl Planner<'_> {
             Choice::Recompute(value) => self.recompute(value).unwrap_or((IMPOSSIBLE, Vec::new())),
             Choice::Undo(position) => self.undo(survey.site(position)).unwrap_or((IMPOSSIBLE, Vec::new())),
             Choice::UndoFrom(func, place, index) => match survey.writers(func, place).get(index) {
+                Some(position) if self.rewrites.all.contains(position) => {
+                    (0, vec![Choice::UndoFrom(func, place, index + 1)])
+                }
                 Some(&position) => {
                     let this = match survey.site(position).stmt.op {
                         Op::Call(callee) => Choice::UndoFrom(callee, place, 0),

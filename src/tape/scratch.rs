@@ -13,8 +13,15 @@ pub fn is_refilled(values: &Values, body: &Region, place: Place, allocation: &St
         values.definition(allocation.args[0]).filter(|it| it.0 == Op::Select && values.as_int(it.1[2]) == Some(1));
     let bytes = polys.of(needed.map_or(allocation.args[0], |(_, args)| args[1]));
     let start = polys.of(allocation.results[0]);
-    let whole = Range { end: start.plus(1, &bytes), start };
-    Follower { values, polys, place, whole }.region(body, &[], None).is_some_and(|it| it.read.is_empty())
+    let whole = Some(Range { end: start.plus(1, &bytes), start });
+    Follower { values, polys, place, whole, is_read: &|access| access.op == Op::Load }.reads_nothing_older(body)
+}
+
+/// Whether `store` writes only where `body` has written before.
+pub fn overwrites(values: &Values, body: &Region, store: &Stmt) -> bool {
+    let is_read = &|access: &Stmt| access.position == store.position;
+    let follower = |place| Follower { values, polys: Polys::of_positive(values), place, whole: None, is_read };
+    store.place().is_some_and(|place| follower(place).reads_nothing_older(body))
 }
 
 #[derive(Clone, PartialEq)]
@@ -61,16 +68,22 @@ struct Follower<'a> {
     values: &'a Values,
     polys: Polys<'a>,
     place: Place,
-    whole: Range,
+    whole: Option<Range>,
+    /// Picks the accesses that must follow a write.
+    is_read: &'a dyn Fn(&Stmt) -> bool,
 }
 
 impl Follower<'_> {
+    fn reads_nothing_older(mut self, body: &Region) -> bool {
+        self.region(body, &[], None).is_some_and(|it| it.read.is_empty())
+    }
+
     /// `earlier` is written before the region starts. It runs only if `guard` is positive, and then adds to what is
     /// written only by loops of that many trips.
     fn region(&mut self, region: &Region, earlier: &[Range], guard: Option<&Poly>) -> Option<Traffic> {
         let (mut all, mut own) = (earlier.to_vec(), Traffic::default());
         for stmt in region.body.iter().filter(|_| !region.halts()) {
-            if all.iter().any(|it| it.holds(&self.whole)) {
+            if self.whole.as_ref().is_some_and(|whole| all.iter().any(|it| it.holds(whole))) {
                 break;
             }
             let Traffic { written, read } = self.stmt(stmt, &all)?;
@@ -90,10 +103,10 @@ impl Follower<'_> {
                 let start = self.polys.of(stmt.args[0]);
                 let end = start.plus(self.values.ty(stmt.accessed()).bytes(), &Poly::constant(1));
                 let ranges = vec![Range { start, end }];
-                Some(if stmt.op == Op::Load {
-                    Traffic { read: ranges, ..Traffic::default() }
-                } else {
-                    Traffic { written: ranges, ..Traffic::default() }
+                Some(match stmt.op {
+                    _ if (self.is_read)(stmt) => Traffic { read: ranges, ..Traffic::default() },
+                    Op::Store => Traffic { written: ranges, ..Traffic::default() },
+                    _ => Traffic::default(),
                 })
             }
             Op::If => self.branches(stmt, earlier),
