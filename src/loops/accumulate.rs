@@ -20,6 +20,8 @@ struct Group {
     step: Option<Poly>,
     /// By shift: an accumulation, and the terms of all those with its address.
     terms: BTreeMap<i64, (Stmt, Vec<Value>)>,
+    /// Whether all its terms are in branches, so that the address is sure to be valid only if their sum is not zero.
+    is_conditional: bool,
 }
 
 impl Group {
@@ -65,7 +67,8 @@ impl Group {
             let start = self.start.emit_address(b).expect("checked when the group was made");
             let step = self.step.as_ref().expect("only affine groups carry values").emit(b);
             let address = start.at((b.expr(trips) + (self.shifts().0 + index as i64)) * step);
-            b.access(Op::Accumulate, address.value, term, self.model().place());
+            let add = || b.access(Op::Accumulate, address.value, term, self.model().place());
+            if self.is_conditional { b.expr(term).differs(0.0).then(add) } else { add() }
         }
     }
 }
@@ -80,8 +83,13 @@ pub fn combine(b: &Builder, mut stmt: Stmt) {
     let reach = if is_innermost(&stmt) { REACH } else { 0 };
     let mut body = stmt.regions.remove(0);
     let mut grouper = Grouper { b, polys: Polys::new(b), varying: body.definitions(), reach, groups: Vec::new() };
-    body.body
-        .retain(|inner| !(inner.place().is_some_and(|it| sinks.contains(&it)) && grouper.add(inner, body.params[0])));
+    let (is_sunk, counter) = (|inner: &Stmt| inner.place().is_some_and(|it| sinks.contains(&it)), body.params[0]);
+    body.body.retain(|inner| !(is_sunk(inner) && grouper.add(inner, counter, false)));
+    for branch in
+        body.body.iter_mut().filter(|inner| inner.op == Op::If && reach > 0 && !inner.regions.iter().any(Region::halts))
+    {
+        grouper.add_from_branch(branch, counter, is_sunk);
+    }
 
     b.fast.set(FastMath::DERIVATIVE);
     let zeros = |group: &Group| vec![b.zero(b.ty(group.model().accessed())); group.carried()];
@@ -108,8 +116,31 @@ struct Grouper<'a> {
 }
 
 impl Grouper<'_> {
+    /// Makes `branch` yield the terms that its sides add at fixed addresses.
+    fn add_from_branch(&mut self, branch: &mut Stmt, counter: Value, is_sunk: impl Fn(&Stmt) -> bool) {
+        for side in 0..2 {
+            let mut terms = Vec::new();
+            branch.regions[side].body.retain(|inner| {
+                if !is_sunk(inner) || !self.b.ty(inner.args[1]).is_float() {
+                    return true;
+                }
+                let (address, result) = (self.polys.of(inner.args[0]), self.b.like(inner.args[1]));
+                let is_taken = address.unknowns().all(|it| !self.varying.contains(&it))
+                    && address.emit_address(self.b).is_some()
+                    && self.add(&Stmt { args: vec![inner.args[0], result], ..inner.clone() }, counter, true);
+                terms.extend(is_taken.then_some((inner.args[1], result)));
+                !is_taken
+            });
+            for (term, result) in terms {
+                branch.regions[side].yields.push(term);
+                branch.regions[1 - side].yields.push(self.b.zero(self.b.ty(term)));
+                branch.results.push(result);
+            }
+        }
+    }
+
     /// Returns whether the accumulation is now a group's to emit.
-    fn add(&mut self, access: &Stmt, counter: Value) -> bool {
+    fn add(&mut self, access: &Stmt, counter: Value, is_conditional: bool) -> bool {
         let (b, address) = (self.b, self.polys.of(access.args[0]));
         let affine = address.linear_in(counter, &self.varying).filter(|(start, _)| start.emit_address(b).is_some());
         let (start, step) = affine.map_or((address, None), |(start, step)| (start, Some(step)));
@@ -124,7 +155,8 @@ impl Grouper<'_> {
         }
         let has_room = self.groups.len() < MOST_GROUPS;
         if has_room {
-            self.groups.push(Group { start, step, terms: [(0, (access.clone(), vec![access.args[1]]))].into() });
+            let terms = [(0, (access.clone(), vec![access.args[1]]))].into();
+            self.groups.push(Group { start, step, terms, is_conditional });
         }
         has_room
     }
