@@ -4,7 +4,7 @@
 //! plain products are tried first. Only where zero meets infinity do they differ, and that leaves a NaN, so one test of
 //! the results says whether the guarded products must be computed after all.
 
-use super::dependence::will_vectorise;
+use super::dependence::{streams, will_vectorise};
 use super::retry;
 use crate::ir::*;
 
@@ -31,7 +31,7 @@ pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
                 retry::try_plain(b, stmt, &stored);
                 continue;
             }
-            if !will_vectorise(b, &stmt) {
+            if !will_vectorise(b, &stmt) || writes_across(b, &stmt) {
                 stmt.regions = stmt.regions.into_iter().map(|inner| unguard(b, Nest::of(stmt.op), inner)).collect();
             }
             b.push(stmt);
@@ -39,6 +39,11 @@ pub fn unguard(b: &Builder, nest: Nest, region: Region) -> Region {
         run.emit(b, |value| last_uses.get(&value).is_some_and(|&at| at >= count));
         region.yields
     })
+}
+
+/// Whether a loop writes in steps of unknown size, as along the row of a matrix. Contiguous ones have their own version.
+fn writes_across(values: &Values, stmt: &Stmt) -> bool {
+    streams(values, stmt).into_iter().flatten().flatten().any(|it| it.op != Op::Load && it.step.is_none())
 }
 
 /// Straight-line code that can be put in two parts: all the guarded products first, and all the writes last.
