@@ -4,7 +4,7 @@ use super::linearize::{Kind, Linearizer};
 use crate::analysis::activity::Shadowing;
 use crate::error::Problem;
 use crate::ir::*;
-use crate::library::mpi::{self, Call, Cargo, Step, Usage};
+use crate::library::mpi::{Call, Cargo, Step, Usage};
 
 impl Linearizer<'_> {
     pub(super) fn mpi(&mut self, stmt: Stmt, call: &'static Call) {
@@ -26,8 +26,9 @@ impl Linearizer<'_> {
             });
         }
         let (op, received) = (Step::Run { call, is_forward }.op(), b.fresh(Type::Ptr));
-        b.push(Stmt { op, results: vec![stmt.results[0], received], ..stmt });
-        if matches!(call.kind, mpi::Kind::Receive | mpi::Kind::Complete) {
+        let args = stmt.args.iter().copied().chain([lists.first().copied().unwrap_or(b.zero(Type::Ptr))]).collect();
+        b.push(Stmt { op, args, results: vec![stmt.results[0], received], ..stmt });
+        if call.kind.completes() {
             lists = Vec::from_iter(has_floats.then_some(received));
         }
         for (map, list) in call.kind.map().into_iter().cycle().zip(lists) {

@@ -37,6 +37,8 @@ impl LinearMap {
 pub struct Helper {
     pub name: &'static str,
     pub body: Box<HelperBody>,
+    /// What it is to its library.
+    pub meaning: Box<dyn std::any::Any>,
 }
 
 type HelperBody = dyn for<'a> Fn(&'a Builder<'a>, &'a [Expr<'a>]) -> Vec<Value>;

@@ -51,7 +51,8 @@ impl Tape<'_> {
             matches!(stmt.op, Op::Float(_)) && stmt.fast.may_reassociate() && !stmt.is_linear(&program.values);
         let has_threads =
             self.survey.concurrent.contains(&site.func) || matches!(stmt.op, Op::Runtime(Routine::Team(_)));
-        !(has_threads || blas(program, stmt).is_some() || is_loose && site.loops.last().is_some_and(is_carried))
+        let is_library = blas(program, stmt).is_some() || matches!(stmt.op, Op::Helper(_));
+        !(has_threads || is_library || is_loose && site.loops.last().is_some_and(is_carried))
     }
 
     fn work_per_byte(&self, values: &Values, time_loop: &TimeLoop, step: &[&Site]) -> f64 {

@@ -11,6 +11,7 @@ mod independence;
 mod journal;
 mod layout;
 mod light;
+mod messages;
 mod plan;
 mod record;
 mod remarks;

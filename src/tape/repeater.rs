@@ -7,6 +7,7 @@ use cranelift_entity::EntityRef;
 
 use super::Tape;
 use super::journal::{filled_array, runs_once};
+use super::messages::receive_again;
 use super::steps::{SLOT_BYTES, emit};
 use super::time_loops::{TimeLoop, blas};
 use crate::analysis::hull::hulls;
@@ -159,7 +160,7 @@ impl<'a> Repeater<'a> {
             Op::Load => self.time_loop.stale.contains(&stmt.position),
             Op::Runtime(Routine::Team(Team::Enter)) => return enter_in_order(b, copy),
             Op::AccumulateAtomically if b.ty(copy.args[1]).is_float() => return add_in_order(b, copy),
-            Op::Library(_) => true,
+            Op::Library(_) | Op::Helper(_) => true,
             _ => self.fresh_shadow(stmt).is_some_and(lasts),
         };
         if !is_once {
@@ -177,10 +178,12 @@ impl<'a> Repeater<'a> {
         let (array, bytes) = (self.announce_array(b, stmt), b.expr(b.index(SLOT_BYTES * results.len() as i64)));
         let entry = emit(b, Checkpoint::Recall, &[], &[Type::Ptr])[0];
         let run = || {
-            b.push(Stmt { results: results.clone(), ..copy });
+            let first = Stmt { results: results.clone(), ..copy.clone() };
             if !is_noting {
+                b.push(first);
                 return results.clone();
             }
+            self.tape.receive_first(b, stmt, first);
             if matches!(stmt.op, Op::Allocate(Storage::Heap(_))) && self.is_lasting(stmt.results[0]) {
                 let is_private = b.bool(self.tape.memory.is_private(stmt.class));
                 emit(b, Checkpoint::Adopt, &[results[0], stmt.args[0], is_private], &[]);
@@ -193,7 +196,10 @@ impl<'a> Repeater<'a> {
         };
         let recall = || {
             array.inspect(|(start, size)| _ = b.emit(Op::Copy, &[*start, b.offset(entry, bytes.value), *size], &[]));
-            names.iter().enumerate().map(|(index, &name)| field(entry, index).load(b.ty(name)).value).collect()
+            let load = |(index, &name): (usize, &Value)| field(entry, index).load(b.ty(name)).value;
+            let recalled: Vec<Value> = names.iter().enumerate().map(load).collect();
+            receive_again(b, &copy, &recalled);
+            recalled
         };
         let found = b.either(b.expr(entry).equals(0).value, run, recall);
         b.alias_all(&names, found);

@@ -2,12 +2,14 @@
 
 use super::Tape;
 use super::light::Light;
+use super::messages::mpi;
 use super::survey::{Site, Survey};
 use crate::analysis::hull::hulls;
 use crate::analysis::places::Places;
 use crate::ir::*;
 use crate::library::KnownEffects;
 use crate::library::blas::{Kind, Role, Variant};
+use crate::library::mpi::Usage;
 
 /// The step of each is compiled a second time.
 const MOST_TIME_LOOPS: usize = 4;
@@ -55,7 +57,8 @@ impl Tape<'_> {
         let step: Vec<&Stmt> = sites.iter().map(|it| it.stmt).collect();
         let can_repeat = |stmt: &&Stmt| match stmt.op {
             Op::Opaque(_) | Op::Call(_) | Op::Runtime(Routine::Team(_)) => true,
-            Op::Linear(map) => map.name == "blas",
+            Op::Helper(_) => !survey.concurrent.contains(&survey.site(stmt.position).func),
+            Op::Linear(map) => map.name == "blas" || map.name.starts_with("mpi."),
             Op::Runtime(routine) => {
                 matches!(routine, Routine::Shadow | Routine::ShadowOfArray | Routine::Measure | Routine::Seal)
             }
@@ -71,6 +74,10 @@ impl Tape<'_> {
         // The journal may hold a pointer from the first run of a step.
         let journaled = step.iter().filter(|it| matches!(it.op, Op::Opaque(_))).chain(&stale);
         crossing.extend(journaled.flat_map(|it| &it.results).filter(|&&it| program.values.ty(it) == Type::Ptr));
+        // The record of a message has the address of its buffer.
+        crossing.extend(
+            step.iter().filter_map(|it| Some(Usage::Served(mpi(it)?).buffers(&it.args))).flatten().map(|it| it.0),
+        );
         let outer = self.memory.classes.reachable(crossing.into_iter().filter_map(|it| self.memory.class(it)));
         let mut temporaries = self.memory.confined(program, is_inside);
         temporaries.retain(|&class| self.may_move(class) && !outer.contains(&class));

@@ -11,6 +11,7 @@ mod datatypes;
 mod messages;
 mod parts;
 mod receives;
+mod replay;
 mod requests;
 mod steps;
 
@@ -20,6 +21,11 @@ pub use calls::{Call, Cargo, Kind, Other, Role, Usage, canonical_name};
 pub use steps::{Step, define_steps};
 
 impl Kind {
+    /// Whether such a call returns the parts of the receives that it has finished.
+    pub fn completes(self) -> bool {
+        matches!(self, Kind::Receive | Kind::Complete)
+    }
+
     /// What moves the derivatives of the parts of such a call.
     pub fn map(self) -> Option<&'static LinearMap> {
         macro_rules! map {

@@ -78,6 +78,18 @@ impl<'a> View<'a> {
         call("MPI_Pack", &args);
         memory
     }
+
+    pub fn unpack(self, packed: Expr<'a>) {
+        let (b, room) = (packed.builder, self.bytes().resize(Type::I32));
+        call("MPI_Unpack", &[packed, room, position(b), self.pointer, self.count, self.datatype, int(b, COMM_WORLD)]);
+    }
+
+    /// The offset of the lowest byte of the elements, and how far they reach from there.
+    pub fn span(self) -> (Expr<'a>, Expr<'a>) {
+        let [low, reach] = ask("MPI_Type_get_true_extent", &[self.datatype], Type::INDEX);
+        let last = wide(self.count - 1) * extent(self.datatype);
+        (low + last.min(0), reach + last.max(-last))
+    }
 }
 
 fn position<'a>(b: &'a Builder<'a>) -> Expr<'a> {
@@ -109,7 +121,9 @@ pub const IS_DUE: Field = Field(64, Type::I32);
 pub const IS_SOURCE: Field = Field(56, Type::I32);
 pub const FLOW: Field = Field(60, Type::I32);
 pub const MASK_LENGTH: Field = Field(64, Type::I32);
-pub const SPARE: i64 = 68;
+/// What it received, packed, if its time step may run again.
+pub const CONTENTS: Field = Field(72, Type::Ptr);
+pub const SPARE: i64 = 80;
 
 #[derive(Clone, Copy)]
 pub struct Part<'a>(pub Expr<'a>);
@@ -127,7 +141,7 @@ impl<'a> Part<'a> {
         self.set(field, int(self.0.builder, number));
     }
 
-    fn view(self) -> View<'a> {
+    pub fn view(self) -> View<'a> {
         let [pointer, shadow, table, datatype] = [POINTER, SHADOW, TABLE, DATATYPE].map(|it| self.get(it));
         let size = size(datatype).max(1);
         View { pointer, shadow, table, datatype, count: ((self.get(BYTES) + size - 1) / size).resize(Type::I32) }
@@ -169,14 +183,14 @@ pub fn create([pointer, shadow, table, count, datatype, comm, peer, spare]: [Exp
 }
 
 pub fn dispose(list: Expr, is_forward: bool) {
-    let op = if is_forward { Op::Free(Heap::Malloc) } else { Op::Runtime(Routine::FreeLater(Heap::Malloc)) };
-    each_node(list, |node| _ = list.builder.emit(op, &[node.value], &[]));
+    each_node(list, if is_forward { free } else { free_later });
 }
 
 /// Parts may still name the datatype or communicator, so it lives until the hook call ends.
 pub fn free_handle_later(operands: Operands) -> Expr {
     let (handle, b) = (operands.get(Role::Handle), operands.args[0].builder);
-    let kept = b.expr(b.allocate(Storage::Arena, b.index(4)));
+    let kept = allocate(wide(int(b, 4)));
+    free_later(kept);
     kept.store(handle.load(Type::I32));
     b.emit(
         Op::Runtime(Routine::CallLater),
@@ -199,9 +213,7 @@ pub fn transfer([part, wire, mode]: [Expr; 3]) {
             let packed = either(is_packed, || shadow, || View { pointer: shadow, ..view }.pack(0));
             Step::Convert.get(&[view.datatype, part.get(BYTES), packed, wire, mode], Type::INDEX);
             (!is_packed).then(|| {
-                let room = view.bytes().resize(Type::I32);
-                let args = [packed, room, position(b), shadow, view.count, view.datatype, int(b, COMM_WORLD)];
-                changes.then(|| _ = call("MPI_Unpack", &args));
+                changes.then(|| View { pointer: shadow, ..view }.unpack(packed));
                 free(packed);
             });
         });
@@ -239,9 +251,7 @@ pub fn add_repeated([part, wire]: [Expr; 2]) {
 /// Runs `body` on the shadow. One that is scattered over the pages of a table is copied together, and back if it `changes`.
 fn with_shadow<'a>(view: View<'a>, changes: Expr<'a>, body: impl FnOnce(Expr<'a>)) {
     let (b, is_sparse) = (changes.builder, view.shadow.equals(view.pointer));
-    let [low, reach] = ask("MPI_Type_get_true_extent", &[view.datatype], Type::INDEX);
-    let last = wide(view.count - 1) * extent(view.datatype);
-    let (low, bytes) = (low + last.min(0), reach + last.max(-last));
+    let (low, bytes) = view.span();
     let each_page = |visit: &dyn Fn(Expr<'a>, Expr<'a>, Expr<'a>)| {
         let next = |done: &[Value]| {
             let (done, address) = (b.expr(done[0]), view.pointer.at(low + done[0]));

@@ -32,6 +32,11 @@ pub fn describe(operands: Operands) -> Expr {
     null(part.builder)
 }
 
+/// Visits the parts of the receive that is about to start.
+pub fn each_current<'a>(b: &'a Builder<'a>, visit: impl FnOnce(Part<'a>)) {
+    each_part(expected(b), |part| part.get(REQUEST).equals(CURRENT).then(|| visit(part)));
+}
+
 pub fn require_none<'a>(b: &'a Builder<'a>) {
     let message = "ferrozyme: a receive of floats was started in differentiated code. Wait for it there too\n";
     stop_if(expected(b).differs(0), message);

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use super::abi::DATATYPE_NULL;
 use super::calls::{Call, Kind, Role};
 use super::parts::{Access, Part, View};
-use super::{collectives, datatypes, messages, parts, receives, requests};
+use super::{collectives, datatypes, messages, parts, receives, replay, requests};
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -14,7 +14,7 @@ pub enum Step {
     /// `[operands.., (shadow, table, room) for each buffer..]`: makes the parts of a call for one lane, before it runs.
     /// Returns them, unless they wait for a receive to complete.
     Describe(&'static Call),
-    /// `[operands..]`: does what the call does. Returns its error code, and the parts that it has received.
+    /// `[operands.., parts]`: does what the call does. Returns its error code, and the parts that it has received.
     Run {
         call: &'static Call,
         is_forward: bool,
@@ -25,6 +25,11 @@ pub enum Step {
     },
     /// Ends a hook call, once the other ranks have its derivatives.
     Close,
+
+    // For a time step that may run again.
+    Announce(&'static Call),
+    Keep(Kind),
+    Recall(Kind),
 
     // The linear maps, which take a list of parts. Each says how it gets derivatives from shadows, or puts them there.
     Mail(Access),
@@ -48,7 +53,13 @@ pub enum Step {
 impl Step {
     pub fn op(self) -> Op {
         let name = format!("ferrozyme.mpi.{self:?}").replace(' ', "").leak();
-        Op::Helper(Box::leak(Box::new(Helper { name, body: Box::new(move |b, args| values(&self.body(b, args))) })))
+        let helper =
+            Helper { name, body: Box::new(move |b, args| values(&self.body(b, args))), meaning: Box::new(self) };
+        Op::Helper(Box::leak(Box::new(helper)))
+    }
+
+    pub fn of(op: Op) -> Option<Step> {
+        if let Op::Helper(helper) = op { helper.meaning.downcast_ref().copied() } else { None }
     }
 
     pub(super) fn run(self, args: &[Expr]) -> Vec<Value> {
@@ -78,6 +89,9 @@ impl Step {
                 requests::forget_all(b);
                 messages::flush(b);
             }
+            Step::Announce(call) => replay::announce(Operands { call, args }),
+            Step::Keep(kind) => replay::keep(kind, fixed(args)),
+            Step::Recall(kind) => replay::recall(kind, args[0]),
             Step::Mail(access) => messages::mail(Part(args[0]), access),
             Step::Fetch(access) => messages::fetch(args[0], access),
             Step::Sum(out, into) => collectives::sum(args[0], out, into),
@@ -107,6 +121,8 @@ pub fn define_steps(program: &mut Program) {
     if !program.functions.values().any(|it| it.body.any(&|stmt| matches!(stmt.op, Op::Helper(_)))) {
         return;
     }
+    // The arena of a time step does not last, and a step may call any of these.
+    let is_step = program.functions.values().any(|it| it.is_step);
     let root = &mut program.functions[Program::ROOT].body;
     root.body.extend((!root.halts()).then(|| b.stmt(Step::Close.op(), &[], &[])));
     for index in 0.. {
@@ -115,7 +131,7 @@ pub fn define_steps(program: &mut Program) {
             let args: Vec<Expr> = params.iter().map(|&param| b.expr(param)).collect();
             let body = b.region(Nest::Branch, params.clone(), || (step.body)(b, &args));
             let name = step.name.into();
-            program.functions.push(Function { name, body, is_cold: true, ..Function::default() });
+            program.functions.push(Function { name, body, is_cold: true, is_step, ..Function::default() });
         }
         let body = &mut program.functions[Func::new(index)].body;
         *body = b.rewrite(Nest::Branch, std::mem::take(body), &mut |b, mut stmt| {
@@ -154,8 +170,10 @@ fn run(operands: Operands, is_forward: bool) -> [Expr; 2] {
     if let (Kind::Send | Kind::Expect, Some(request)) = (operands.call.kind, operands.find(Role::Requests)) {
         requests::remember(request.load(Type::I32));
     }
-    let has_received = matches!(operands.call.kind, Kind::Receive | Kind::Complete);
-    [error, if has_received { b.expr(b.emit(Step::Settle.op(), &[], &[Type::Ptr])[0]) } else { null(b) }]
+    [
+        error,
+        if operands.call.kind.completes() { b.expr(b.emit(Step::Settle.op(), &[], &[Type::Ptr])[0]) } else { null(b) },
+    ]
 }
 
 /// The operands of a call, by their roles.
@@ -273,6 +291,11 @@ pub(super) fn zeros(bytes: Expr) -> Expr {
 
 pub(super) fn free(memory: Expr) {
     memory.builder.emit(Op::Free(Heap::Malloc), &[memory.value], &[]);
+}
+
+/// Frees memory as the hook call ends, after what is put off later than this.
+pub(super) fn free_later(memory: Expr) {
+    memory.builder.emit(Op::Runtime(Routine::FreeLater(Heap::Malloc)), &[memory.value], &[]);
 }
 
 pub(super) fn copy(target: Expr, source: Expr, bytes: Expr) {

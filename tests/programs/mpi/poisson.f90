@@ -122,7 +122,9 @@ contains
     ones = 1; d = 0; seed = 1; dshift = 1
     shift = merge(0.5d0, -9d0, g%rank == 0)
     call enzyme_fwddiff(solve, shift, dshift, source, ones, cost, d(0))
-    call enzyme_autodiff(solve, shift, d(1), source, d(2), cost, seed)
+    ! The ranks have no room for a tape, so they run their iterations again.
+    call enzyme_autodiff(solve, enzyme_budget, merge(100, 0, comm == mpi_comm_self), &
+                         shift, d(1), source, d(2), cost, seed)
     call mpi_allreduce(mpi_in_place, d, size(d), mpi_double_precision, mpi_sum, g%comm, e)
     call release()
   end function
