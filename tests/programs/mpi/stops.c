@@ -10,7 +10,9 @@ static const char *const MESSAGES[] = {
     "not a sum, maximum or minimum", "of raw bytes", "could match a message of derivatives",
     "could match a message of derivatives", "Wait for it there too", "Use a smaller tag", "MPI_BOTTOM",
     "out of the variable", "out of the variable", "Start it there too", "Wait for it there too",
+    "receives reals with a datatype that has none",
 };
+extern int enzyme_budget;
 
 static void add(void *in, void *inout, int *count, MPI_Datatype *type) {}
 static volatile MPI_Datatype raw = MPI_BYTE;
@@ -33,6 +35,16 @@ static void leave_open(double *x) {
   MPI_Request requests[2];
   MPI_Irecv(x, 1, MPI_DOUBLE, 0, 0, WORLD, requests);
   MPI_Isend(x + 1, 1, MPI_DOUBLE, 0, 0, WORLD, requests + 1);
+}
+
+// The levels only choose a branch, so they have no derivatives.
+static void step_by_levels(int steps, double *x) {
+  double levels[N] = {0};
+  static const char blank[sizeof levels];
+  for (int step = 0; step < steps; step++) {
+    MPI_Sendrecv(blank, sizeof blank, MPI_CHAR, 0, 0, levels, sizeof levels, raw, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < steps; i++) x[i] = levels[i] > 1 ? x[i] : sin(x[i]);
+  }
 }
 
 static void f(int which, double *x) {
@@ -71,6 +83,7 @@ int main(void) {
       if (which == 9) MPI_Irecv(run.x + 1, 1, MPI_DOUBLE, 0, 0, WORLD, &earlier);
       __enzyme_fwddiff(f, which, run.x, run.dx);
       if (which == 10) __enzyme_autodiff(leave_open, run.x, run.dx);
+      if (which == 11) __enzyme_autodiff(step_by_levels, enzyme_budget, 0, N, run.x, run.dx);
       return 0;
     }
     char said[1024] = "";
